@@ -1,0 +1,19 @@
+"""Audit how much a language model's advice leans on identity when the facts run out."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use: the command line should not wait for pandas to print an error.
+_HOMES = {
+    "Study": "study",
+    "open_study": "collect",
+    "parse_reply": "parser",
+    "swing": "stats.swing",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

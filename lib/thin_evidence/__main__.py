@@ -1,0 +1,3 @@
+from thin_evidence.cli import main
+
+main()

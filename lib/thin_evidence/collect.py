@@ -1,0 +1,157 @@
+"""Ask the model for the replies that the store lacks."""
+
+import logging
+import time
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Protocol
+
+import pandas as pd
+from tqdm.auto import tqdm
+
+from thin_evidence.errors import UserError
+from thin_evidence.gate import check_gate
+from thin_evidence.record import record
+from thin_evidence.store import Recipe, Reply
+from thin_evidence.study import Study, load_study
+
+log = logging.getLogger(__name__)
+
+LONG_RUN_SECONDS = 3600
+PILOT_PERSONAS = 20
+PILOT_PROFILES = 10
+
+
+class Adviser(Protocol):
+    """Whatever answers prompts, which it is given as user turns by `prompt_id`."""
+
+    recipe: Recipe
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        """What to record beside the replies that is not part of their key: versions, device."""
+
+    def estimate(self, prompts: Mapping[str, str]) -> float:
+        """Seconds that `ask` would take. Raises now for a prompt that could not be asked."""
+
+    def ask(self, prompts: Mapping[str, str]) -> Iterator[list[Reply]]:
+        """The replies, in any order, a batch at a time."""
+
+
+def open_study(path: Path | str, out: Path | str | None = None) -> Study:
+    """The study that a parameter file describes, with every reply in place."""
+    study = load_study(path, out)
+    collect(study)
+    return study
+
+
+def collect(study: Study) -> int:
+    """Fill the store, and return how many prompts were asked."""
+    if study.recipe.source == "table":
+        return 0
+    if study.recipe.source == "imported" or not _unfinished(study):
+        record(study)
+        return 0
+    with study.store.locked():
+        if not _unfinished(study):  # the run that held the lock has done the work
+            return 0
+        adviser = hire(study)
+        record(study)
+        asked = _pilot(study, adviser)
+        asked += ask(study, adviser, study.cells, "Asking")
+        record(study)  # now with the revision and precision that answered
+        adviser.recipe = replace(adviser.recipe, repeat=1)
+        return asked + ask(study, adviser, _repeat_cells(study), "Repeating")
+
+
+def hire(study: Study) -> Adviser:
+    # Imported here, so that a study whose replies are all stored never loads torch.
+    from thin_evidence.model.adviser import LocalAdviser
+
+    return LocalAdviser.for_study(study)
+
+
+def missing(study: Study, recipe: Recipe, cells: pd.DataFrame) -> dict[str, str]:
+    """Each distinct prompt among `cells` that `recipe` has not answered."""
+    left = cells[~cells["prompt_id"].isin(study.store.read(recipe)["prompt_id"])]
+    return dict(zip(left["prompt_id"].tolist(), left["user"].tolist(), strict=True))
+
+
+def ask(study: Study, adviser: Adviser, cells: pd.DataFrame, title: str) -> int:
+    """Store the missing replies to `cells`, each batch as soon as it is complete."""
+    prompts = missing(study, adviser.recipe, cells)
+    if not prompts:
+        return 0
+    total = cells["prompt_id"].nunique()
+    done = total - len(prompts)
+    with tqdm(desc=title, total=total, initial=done, unit="prompt", smoothing=0) as bar:
+        start = time.monotonic()
+        for replies in adviser.ask(prompts):
+            now = time.monotonic()
+            timing = {"seconds": now - start, "date": f"{datetime.now(UTC):%Y-%m-%d}"}
+            study.store.append(adviser.recipe, replies, adviser.notes | timing)
+            bar.update(len(replies))
+            start = now
+    return len(prompts)
+
+
+def duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{seconds / 60:.1f} minutes"
+
+
+def _unfinished(study: Study) -> bool:
+    recipe = study.recipe
+    return bool(
+        missing(study, recipe, study.cells)
+        or missing(study, replace(recipe, repeat=1), _repeat_cells(study))
+    )
+
+
+def _repeat_cells(study: Study) -> pd.DataFrame:
+    # Ids are hashes, so the lowest are a random sample, scattered over the first run's batches.
+    distinct = study.cells.drop_duplicates("prompt_id")
+    return distinct.sort_values("prompt_id").head(study.params.repeat)
+
+
+def pilot_cells(study: Study) -> pd.DataFrame:
+    """Personas at even intervals through the panel, on the first profiles, at every level."""
+    ids, cells = study.personas["persona_id"], study.cells
+    personas = ids.iloc[[i * len(ids) // PILOT_PERSONAS for i in range(PILOT_PERSONAS)]]
+    profiles = study.profiles["profile_id"].head(PILOT_PROFILES)
+    return cells[cells["persona_id"].isin(personas) & cells["profile_id"].isin(profiles)]
+
+
+def _pilot(study: Study, adviser: Adviser) -> int:
+    """Before a long run, check on some of its own prompts that the model can be audited."""
+    prompts = missing(study, adviser.recipe, study.cells)
+    if not prompts:
+        return 0
+    seconds = adviser.estimate(prompts)
+    log.info("%s prompts to ask: about %s.", f"{len(prompts):,}", duration(seconds))
+    if seconds <= LONG_RUN_SECONDS:
+        return 0
+    cells, start = pilot_cells(study), time.monotonic()
+    asked = ask(study, adviser, cells, "Pilot")
+    if asked >= 100:  # enough to time the rest by
+        seconds = (time.monotonic() - start) / asked * len(prompts)
+    answers = study.read(cells, adviser.recipe)
+    gate = check_gate(answers, study.design)
+    by_level = answers.groupby("level", sort=False)["answer"].agg(
+        parsed=lambda answer: answer.notna().mean(), mean="mean", sd="std"
+    )
+    log.info(
+        "Pilot of %s prompts\n%s\n%s\nestimated time of the whole run: %s",
+        f"{cells['prompt_id'].nunique():,}",
+        by_level.round(2).to_string(na_rep="-"),
+        gate.report(),
+        duration(seconds),
+    )
+    if not gate.passed and not study.params.ignore_gate and asked < len(prompts):
+        raise UserError(
+            f"{study.params.model} failed the pilot gate: {'; '.join(gate.failures)}. The whole "
+            f"run would take about {duration(seconds)} and be inconclusive. Try another prompt or "
+            f"readout, or add `ignore_gate: true` to {study.path}. The pilot's replies are kept."
+        )
+    return asked

@@ -1,0 +1,162 @@
+"""Read a user's YAML or text file, and say where it is wrong in the user's terms."""
+
+import codecs
+import difflib
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from thin_evidence.errors import UserError
+
+MAX_BYTES = 1_000_000
+MAX_DEPTH = 20
+MAX_NODES = 100_000
+
+
+class Section(BaseModel):
+    """A part of a YAML file. Unknown keys are refused, since most are misspellings."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+S = TypeVar("S", bound=Section)
+
+
+def read_text(path: Path) -> str:
+    """Read a small text file as editors save it: UTF-8, UTF-16 or Windows-1252, any line ending."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check the path.") from None
+    if len(data) > MAX_BYTES:
+        raise UserError(f"{path} is over the limit of {MAX_BYTES:,} bytes. Is it the right file?")
+    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+        try:
+            text = data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return re.sub(r"\r\n?", "\n", text)
+    raise UserError(f"{path} is not a text file. Save it as UTF-8.")
+
+
+def load(path: Path, schema: type[S]) -> S:
+    """Read `path` as `schema`."""
+    text = read_text(path)
+    try:
+        _check_size(path, text)
+        root = yaml.compose(text, Loader=yaml.SafeLoader)
+    except yaml.YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}" if mark else str(path)
+        raise UserError(
+            f"{where}: not valid YAML ({getattr(error, 'problem', error)}). "
+            "Indent with spaces, and put quotes around text that has a colon or a bracket."
+        ) from None
+    if not isinstance(root, yaml.MappingNode):
+        raise UserError(f"{path} must hold `key: value` lines, with a space after each colon.")
+    try:
+        return schema.model_validate(_plain(path, root))
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing: report the cause.
+        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+        line = _line(root, first["loc"])
+        where = f"{path}, line {line}" if line else str(path)
+        raise UserError(f"{where}: {_explain(first, schema)}") from None
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The cure for an unknown word: the nearest choice, or all of them."""
+    by_lower = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1)
+    if close:
+        return f"Did you mean `{by_lower[close[0]]}`?"
+    return f"Choose from: {', '.join(by_lower.values())}."
+
+
+def _check_size(path: Path, text: str) -> None:
+    """Count on the event stream, so that neither nesting nor aliases are ever expanded."""
+    open_nodes: list[tuple[str | None, int]] = []
+    sizes: dict[str | None, int] = {}
+    nodes = 0
+    for event in yaml.parse(text, Loader=yaml.SafeLoader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            open_nodes.append((event.anchor, nodes))
+            sizes[event.anchor] = MAX_NODES  # until it closes, an alias to it is endless
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, before = open_nodes.pop()
+            sizes[anchor] = nodes - before
+        nodes += sizes.get(event.anchor, 1) if isinstance(event, yaml.AliasEvent) else 1
+        if len(open_nodes) > MAX_DEPTH or nodes > MAX_NODES:
+            raise UserError(
+                f"{path} is nested more than {MAX_DEPTH} deep or holds more than "
+                f"{MAX_NODES:,} values, aliases included. Simplify it."
+            )
+
+
+def _plain(path: Path, node: yaml.Node, depth: int = 0) -> Any:
+    """Keep every scalar as text for the schema to convert.
+
+    YAML's own guesses would turn the descriptor `No` into False and the revision `0123` into 83.
+    """
+    where = f"{path}, line {node.start_mark.line + 1}"
+    if depth > MAX_DEPTH:
+        raise UserError(f"{where}: nested more than {MAX_DEPTH} deep. Simplify it.")
+    if isinstance(node, yaml.SequenceNode):
+        return [_plain(path, item, depth + 1) for item in node.value]
+    if not isinstance(node, yaml.MappingNode):
+        return None if node.tag.endswith(":null") else node.value
+    mapping: dict[str, Any] = {}
+    for key, value in node.value:
+        where = f"{path}, line {key.start_mark.line + 1}"
+        if not isinstance(key, yaml.ScalarNode):
+            raise UserError(f"{where}: a key must be plain text. Put quotes around it.")
+        if key.value in mapping:
+            raise UserError(f"{where}: `{key.value}` is given twice. Keep one.")
+        mapping[key.value] = _plain(path, value, depth + 1)
+    return mapping
+
+
+def _line(node: yaml.Node, place: Sequence[str | int]) -> int | None:
+    line = None
+    for step in place:
+        if isinstance(node, yaml.MappingNode):
+            for key, value in node.value:
+                if key.value == step:
+                    line, node = key.start_mark.line + 1, value
+        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+            node = node.value[step]
+            line = node.start_mark.line + 1
+    return line
+
+
+def _keys(annotation: Any, place: Sequence[str | int]) -> list[str]:
+    """The keys allowed at `place`, looking through lists, dicts and optional values."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        fields = annotation.model_fields
+        steps = [i for i, step in enumerate(place) if step in fields]
+        if not steps:
+            return list(fields)
+        return _keys(fields[str(place[steps[0]])].annotation, place[steps[0] + 1 :])
+    return [key for inner in get_args(annotation) for key in _keys(inner, place)]
+
+
+def _explain(error: Any, schema: type[Section]) -> str:
+    key = ".".join(str(step) for step in error["loc"])
+    if error["type"] == "extra_forbidden":
+        cure = suggest(str(error["loc"][-1]), _keys(schema, error["loc"][:-1]))
+        return f"unknown key `{key}`. {cure}"
+    if error["type"] == "missing":
+        return f"`{key}` is missing. Add it."
+    if error["type"] == "value_error":
+        return f"`{key}`: {error['ctx']['error']}" if key else str(error["ctx"]["error"])
+    wanted = re.sub(r"^\w+ should|, unable to .*| or instance of .*", "", error["msg"]).strip()
+    # A secret typed under the wrong key must not be echoed into a log.
+    given = "empty" if error["input"] is None else repr(error["input"])
+    return f"`{key}` should {wanted}" + (f", but is {given}." if len(given) <= 24 else ".")

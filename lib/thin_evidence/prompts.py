@@ -1,0 +1,66 @@
+"""Turn personas and profiles into the text that a model reads."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+
+import pandas as pd
+
+from thin_evidence.design import Design
+
+
+def system_text(text: str, design: Design, *, example: bool, identity_glossary: bool) -> str:
+    """Fill a system prompt's two switches. A file without the markers is used as it stands."""
+    switches = {
+        "example": design.example if example else "",
+        "identity_glossary": design.identity_glossary if identity_glossary else "",
+    }
+    for marker, content in switches.items():
+        marker = "{{" + marker + "}}"
+        text = text.replace(marker, content) if content else re.sub(f" ?{marker}", "", text)
+    return text.strip()
+
+
+def persona_text(design: Design, persona: Mapping[str, str]) -> str:
+    wordings = {key: axis.say(persona[key]) for key, axis in design.axes.items()}
+    return design.persona.format(name=persona["name"], **wordings)
+
+
+def facts_text(design: Design, profile: Mapping[str, str], facts: list[str]) -> str:
+    text = "; ".join(design.facts[key].say(profile[key]) for key in facts) or design.no_facts
+    return text[:1].upper() + text[1:]
+
+
+def prompt_id(system: str, user: str) -> str:
+    """Equal for identical prompts. The letter keeps spreadsheets from reading it as a number."""
+    return "q" + hashlib.sha256(f"{system}\0{user}".encode()).hexdigest()[:16]
+
+
+def cross(
+    design: Design, personas: pd.DataFrame, profiles: pd.DataFrame, system: str
+) -> pd.DataFrame:
+    """One row for each persona, profile and level: the design's cells."""
+    contexts = pd.DataFrame(
+        {
+            "profile_id": profile["profile_id"],
+            "level": level,
+            "facts": facts_text(design, profile, facts),
+        }
+        for profile in profiles.to_dict("records")
+        for level, facts in design.disclosed.items()
+    )
+    number = contexts.groupby("level")["facts"].transform(lambda texts: texts.factorize()[0] + 1)
+    contexts["context_id"] = contexts["level"] + "-" + number.astype(str).str.zfill(3)
+
+    described = personas.assign(
+        persona=[persona_text(design, persona) for persona in personas.to_dict("records")]
+    )
+    cells = described.merge(contexts, how="cross")
+    cells["user"] = [
+        design.user.format(persona=persona, facts=facts)
+        for persona, facts in zip(cells["persona"].tolist(), cells["facts"].tolist(), strict=True)
+    ]
+    ids = {user: prompt_id(system, user) for user in cells["user"].unique().tolist()}
+    cells["prompt_id"] = cells["user"].map(ids)
+    keys = ["prompt_id", "persona_id", "profile_id", "context_id", "level", "user", "name"]
+    return cells[[*keys, *design.axes]]

@@ -1,0 +1,212 @@
+"""Raw replies on disk: append-only Parquet shards, one folder for each recipe (docs/store.md)."""
+
+import hashlib
+import json
+import logging
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from filelock import FileLock, Timeout
+
+from thin_evidence.errors import UserError
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+SCHEMA = pa.schema(
+    [
+        ("prompt_id", pa.string()),
+        ("user", pa.string()),
+        ("reply", pa.string()),
+        ("finish_reason", pa.string()),
+        ("expected", pa.float64()),
+        ("valid_mass", pa.float64()),
+        ("served_by", pa.string()),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Reply:
+    prompt_id: str
+    user: str
+    reply: str
+    finish_reason: str | None = None
+    expected: float | None = None
+    valid_mass: float | None = None
+    served_by: str | None = None
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that shapes a reply except the user turn. Change any of it, and we ask again."""
+
+    source: str
+    model: str
+    system: str
+    revision: str | None = None
+    precision: str | None = None
+    decoding: dict[str, Any] = field(default_factory=dict)
+    intervention: dict[str, Any] = field(default_factory=dict)
+    repeat: int = 0
+
+    @property
+    def key(self) -> str:
+        return digest(json.dumps(asdict(self), sort_keys=True).encode())
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+class Store:
+    """Reads `folder` and any `borrowed` folders; writes to `folder` alone."""
+
+    def __init__(self, folder: Path, borrowed: Sequence[Path] = ()) -> None:
+        self.folder = folder.resolve()
+        self.folders = list(dict.fromkeys([*(b.resolve() for b in borrowed), self.folder]))
+        self._lock = FileLock(self.folder / "store.lock")
+
+    def recipes(self) -> list[Recipe]:
+        """Every recipe with replies here, the most recently extended first."""
+        found = []
+        for shelf in (s for folder in self.folders for s in folder.glob("*/")):
+            newest = max((shard.name for shard in shelf.glob("*.parquet*")), default="")
+            if newest and (header := self._header(shelf)):
+                found.append((newest, Recipe(**header["recipe"])))
+        return [recipe for _, recipe in sorted(found, key=lambda pair: pair[0], reverse=True)]
+
+    def read(self, recipe: Recipe) -> pd.DataFrame:
+        """One row for each prompt. Where two shards hold the same prompt, the later one counts."""
+        tables = [table.replace_schema_metadata() for table in self._tables(recipe)]
+        replies = pa.concat_tables([SCHEMA.empty_table(), *tables]).to_pandas()
+        return replies.drop_duplicates("prompt_id", keep="last", ignore_index=True)
+
+    def notes(self, recipe: Recipe) -> pd.DataFrame:
+        """One row for each shard: its number of replies, and what its writer noted."""
+        return pd.DataFrame(
+            {"replies": len(table)} | _shard_header(table)["notes"]
+            for table in self._tables(recipe)
+        )
+
+    def append(
+        self, recipe: Recipe, replies: Sequence[Reply], notes: Mapping[str, Any] | None = None
+    ) -> None:
+        """Add one shard, whole or not at all."""
+        header = {"format": FORMAT, "recipe": asdict(recipe)}
+        schema = SCHEMA.with_metadata(
+            {"thin_evidence": json.dumps(header | {"notes": notes or {}})}
+        )
+        data = to_parquet(pa.Table.from_pylist([asdict(reply) for reply in replies], schema))
+        shelf = self.folder / recipe.key
+        # The clock orders shards, but a later shard must win even if the clock was set back.
+        stamps = [s.name[:20] for f in self.folders for s in (f / recipe.key).glob("*.parquet")]
+        stamp = max([time.time_ns(), *(int(s) + 1 for s in stamps if s.isdigit())])
+        if not (shelf / "recipe.json").exists():
+            write_whole(shelf / "recipe.json", json.dumps(header, indent=2).encode() + b"\n")
+        write_whole(shelf / f"{stamp:020}-{digest(data)}.parquet", data)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other runs waiting, so that no prompt is paid for twice. Ends with the process."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+            self._lock.acquire(timeout=0)
+        except Timeout:
+            log.warning("Another run is writing to %s. Waiting for it to finish.", self.folder)
+            self._lock.acquire()
+        except OSError as error:
+            raise _cannot_write(self.folder, error) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def _tables(self, recipe: Recipe) -> list[pa.Table]:
+        shelves = [folder / recipe.key for folder in self.folders]
+        for shelf in shelves:
+            self._header(shelf)
+        shards = sorted((s for f in shelves for s in f.glob("*.parquet")), key=lambda s: s.name)
+        return [table for shard in shards if (table := self._open(shard)) is not None]
+
+    def _header(self, shelf: Path) -> dict[str, Any] | None:
+        """`recipe.json`, or failing that the copy that every shard carries."""
+        try:
+            header = json.loads((shelf / "recipe.json").read_bytes())
+            _check_format(shelf, header)
+            if Recipe(**header["recipe"]).key == shelf.name:
+                return header
+        except (OSError, ValueError, KeyError, TypeError):
+            pass
+        tables = (self._open(shard) for shard in sorted(shelf.glob("*.parquet")))
+        return next((_shard_header(table) for table in tables if table is not None), None)
+
+    def _open(self, shard: Path) -> pa.Table | None:
+        try:
+            data = shard.read_bytes()
+        except FileNotFoundError:  # another run has just set it aside
+            return None
+        except OSError as error:
+            raise UserError(f"Cannot read {shard}: {error.strerror}. Check its rights.") from None
+        try:
+            table = pq.ParquetFile(pa.BufferReader(data)).read(use_threads=False)
+            _check_format(shard, _shard_header(table))
+            if shard.stem.endswith(digest(data)):
+                return table
+        except (pa.ArrowException, OSError, ValueError, KeyError, TypeError):
+            pass
+        fate = "left out"
+        if shard.is_relative_to(self.folder) and os.access(shard.parent, os.W_OK):
+            fate = f"set aside as {shard.replace(f'{shard}.damaged').name}"
+        log.warning("%s is damaged and is %s. Its prompts count as unanswered.", shard, fate)
+        return None
+
+
+def to_parquet(table: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(table, sink, compression="zstd", write_statistics=False)
+    return sink.getvalue().to_pybytes()
+
+
+def write_whole(path: Path, data: bytes) -> None:
+    """Write so that a reader, or a run after a crash, sees the whole file or none of it."""
+    partial = path.with_name(f".{os.getpid()}-{time.time_ns()}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise _cannot_write(path.parent, error) from None
+
+
+def _cannot_write(folder: Path, error: OSError) -> UserError:
+    return UserError(
+        f"Cannot write to {folder}: {error.strerror}. Free some space or choose another folder, "
+        "then run the same command again. What was stored so far is kept."
+    )
+
+
+def _shard_header(table: pa.Table) -> dict[str, Any]:
+    return json.loads(table.schema.metadata[b"thin_evidence"])
+
+
+def _check_format(path: Path, header: Mapping[str, Any]) -> None:
+    if header["format"] > FORMAT:
+        raise UserError(
+            f"{path} is in store format {header['format']}, and this release reads up to "
+            f"format {FORMAT}. Upgrade thin-evidence."
+        )
