@@ -1,5 +1,6 @@
 """Where the project's own files are: the notebooks, parameter files and manuscript sources."""
 
+from contextlib import suppress
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
@@ -8,6 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 DESIGNS = ROOT / "params" / "designs"
 PROMPTS = ROOT / "params" / "prompts"
+DEFAULT_STUDY = "params/quick.yml"
 
 
 def locate(name: str, *folders: Path, suffix: str = "") -> Path | None:
@@ -21,3 +23,26 @@ def locate(name: str, *folders: Path, suffix: str = "") -> Path | None:
         if found:
             return found[0].resolve()
     return None
+
+
+def find_root(*starts: Path) -> Path:
+    """The nearest project at or above one of `starts` or the working folder, else our own."""
+    for start in (*starts, Path.cwd()):
+        for folder in (start.resolve(), *start.resolve().parents):
+            settings = folder / "_quarto.yml"
+            # Somebody's unrelated Quarto project may have notebooks too; we must not run them.
+            with suppress(OSError):
+                if b"thin-evidence" in settings.read_bytes() and (folder / "notebooks").is_dir():
+                    return folder
+    return ROOT
+
+
+def default_study() -> Path:
+    """The parameter file that runs when none is named."""
+    return find_root() / DEFAULT_STUDY
+
+
+def default_out(params: Path | str) -> Path:
+    """Where `make paper` keeps a study, so that a notebook opened by itself finds the replies."""
+    root = find_root()
+    return (Path.cwd() if root.is_relative_to(_PACKAGE) else root) / "_output" / Path(params).stem

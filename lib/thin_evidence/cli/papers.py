@@ -1,0 +1,37 @@
+"""Commands that write a manuscript."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thin_evidence import project
+from thin_evidence.cli import Out, app
+
+
+@app.command()
+def run(
+    params: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="PARAMS",
+            envvar="PARAMS",
+            help=f"The parameter file. Default: the project's {project.DEFAULT_STUDY}.",
+        ),
+    ] = None,
+    out: Out = None,
+    render: Annotated[
+        bool, typer.Option(help="Without rendering, only tables, figures and notebooks.")
+    ] = True,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(metavar="02,05", help="Run just these notebooks, into preview/ under --out."),
+    ] = None,
+) -> None:
+    """Collect the missing replies, run the notebooks and render the manuscript."""
+    from thin_evidence.publish import publish
+    from thin_evidence.study import load_study
+
+    folder = publish(load_study(params or project.default_study(), out), render, only or ())
+    made = ["paper.html", "paper.pdf"] if render else ["tables", "figures"]
+    typer.echo(f"Wrote {folder / made[0]} and {folder / made[1]}.")

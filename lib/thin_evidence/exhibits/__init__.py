@@ -1,0 +1,59 @@
+"""What a notebook puts on the page. docs/manuscript.md shows each in use.
+
+    prose("It is {swing:.1f} {outcome.points} (@tbl-axis-tests).", swing=4.8, outcome=outcome)
+    table("axis_tests", tests, "A caption, {n} rows.", show={"Axis": "axis", "p": ...}, n=9)
+    figure("curve", chart, "A caption.", alt="What the chart shows, for a screen reader.")
+
+Templates are Markdown in `str.format`'s syntax, so literal braces are doubled. Values are escaped:
+never build a template with an f-string. `md` makes a fragment that can be passed as a value.
+
+A reference to a section, table or figure that this study left out is dropped: with its parentheses
+if it stands alone in them, and otherwise with its sentence. Any other unresolved one is an error.
+"""
+
+from thin_evidence.exhibits.page import (
+    figure,
+    leave_out,
+    not_estimable,
+    prose,
+    save_table,
+    table,
+    verbatim,
+)
+from thin_evidence.exhibits.text import (
+    Markdown,
+    interval,
+    listing,
+    md,
+    number,
+    p_equals,
+    p_value,
+    percent,
+    plural,
+)
+from thin_evidence.exhibits.theme import BLUE, DIVERGING, GREY, ORANGE, PALETTE, WIDTH
+
+__all__ = [
+    "BLUE",
+    "DIVERGING",
+    "GREY",
+    "ORANGE",
+    "PALETTE",
+    "WIDTH",
+    "Markdown",
+    "figure",
+    "interval",
+    "leave_out",
+    "listing",
+    "md",
+    "not_estimable",
+    "number",
+    "p_equals",
+    "p_value",
+    "percent",
+    "plural",
+    "prose",
+    "save_table",
+    "table",
+    "verbatim",
+]

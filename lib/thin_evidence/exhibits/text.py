@@ -1,0 +1,139 @@
+"""Numbers in words, and values set into Markdown so that they stay text."""
+
+import inspect
+import math
+import re
+import string
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any
+
+import pandas as pd
+
+ABSENT = "–"
+LITERAL = '<span class="literal">'
+_SUPERSCRIPT = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+# Single-spaced words and numbers mean nothing to Markdown or Typst, and need no wrapping.
+_WORD = r"(?:[−+]?\d+(?:[.,]\d+)*%?|[^\W_]{1,24}|–)"
+_HARMLESS = re.compile(rf"{_WORD}(?:,? {_WORD})*")
+# Control characters, lone surrogates, and the marks that reverse the direction of later text.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069\ufffe\uffff]"
+)
+
+
+class Markdown(str):
+    """Text that is already safe to put on the page. `md` makes it."""
+
+
+def md(template: str, /, **values: Any) -> Markdown:
+    """Fill a Markdown template, as `str.format` does, with escaped values."""
+    return Markdown(_Filler(escape).vformat(inspect.cleandoc(template), (), values))
+
+
+def plain(template: str, /, **values: Any) -> str:
+    """Fill a template for a place that takes no Markdown."""
+    return printable(" ".join(_Filler(str).vformat(template, (), values).split()))
+
+
+def escape(text: str) -> Markdown:
+    """Make `text` read as itself. paper/literal.lua keeps Typst from restyling the span."""
+    if isinstance(text, Markdown):
+        return text
+    text = printable(re.sub(r"\s+", " ", text))
+    if not text.strip() or _HARMLESS.fullmatch(text):
+        return Markdown(text)
+    inner = "".join(f"&#{ord(c)};" if c in string.punctuation else c for c in text.strip())
+    return Markdown(f"{' ' * (text[0] == ' ')}{LITERAL}{inner}</span>{' ' * (text[-1] == ' ')}")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("\ufffd", text)
+
+
+def is_absent(value: Any) -> bool:
+    if isinstance(value, Real):
+        return not math.isfinite(value)
+    return value is None or value is pd.NA or value is pd.NaT
+
+
+def number(value: Any, digits: int = 2, *, signed: bool = False) -> str:
+    """`1,234.50`, with a true minus sign. Whole-number types get no decimals."""
+    if is_absent(value):
+        return ABSENT
+    digits = 0 if isinstance(value, Integral) else digits
+    return _format(value, f"{'+' if signed else ''},.{digits}f")
+
+
+def percent(share: Any, digits: int = 1) -> str:
+    """A share as a percentage, which never rounds some to none or most to all."""
+    if is_absent(share):
+        return ABSENT
+    step = 10.0 ** -(digits + 2)
+    if 0 < share <= step / 2:
+        return f"<{step:.{digits}%}"
+    if 1 - step / 2 <= share < 1 - 1e-12:
+        return f">{1 - step:.{digits}%}"
+    return _format(share, f".{digits}%")
+
+
+def p_value(p: Any) -> str:
+    """`0.32`, `0.004` or `3×10⁻⁸`. A value below 0.05 never rounds up to it."""
+    if is_absent(p):
+        return ABSENT
+    if p < 1e-300:
+        return "<10⁻³⁰⁰"
+    if p < 0.00095:
+        mantissa, exponent = f"{p:.0e}".split("e")
+        return f"{mantissa}×10{str(int(exponent)).translate(_SUPERSCRIPT)}"
+    return f"{p:.2f}" if p >= 0.1 else f"{min(p, 0.049) if p < 0.05 else p:.3f}"
+
+
+def p_equals(p: Any) -> Markdown:
+    """`p = 0.004`, for a sentence."""
+    text = p_value(p)
+    if text == ABSENT:
+        return md("no *p* value")
+    return md("*p*\xa0{sign}\xa0{p}", sign="<" if text[0] == "<" else "=", p=text.lstrip("<"))
+
+
+def interval(low: Any, high: Any, digits: int = 2) -> str:
+    """`3.88 to 5.70`."""
+    if is_absent(low) or is_absent(high):
+        return ABSENT
+    return f"{number(low, digits)} to {number(high, digits)}"
+
+
+def listing(items: Iterable[Any], last: str = "and", none: str = "none") -> str:
+    """`a, b and c`. Fragments from `md` keep their markup."""
+    words = [item if isinstance(item, str) else str(item) for item in items]
+    marked = any(isinstance(word, Markdown) for word in words)
+    *first, final = [escape(word) if marked else word for word in words] or [none]
+    text = f"{', '.join(first)} {last} {final}" if first else final
+    return Markdown(text) if marked else text
+
+
+def plural(count: Any, one: str, many: str | None = None) -> str:
+    """`1 persona`, `1,380 personas`."""
+    return f"{int(count):,} {one if count == 1 else many or one + 's'}"
+
+
+def _format(value: Any, spec: str) -> str:
+    text = format(value, spec)
+    if not re.search("[1-9]", text):  # no sign on a zero
+        text = text.lstrip("+-")
+    return text.replace("-", "−")
+
+
+class _Filler(string.Formatter):
+    def __init__(self, protect: Any) -> None:
+        self.protect = protect
+
+    def format_field(self, value: Any, format_spec: str) -> str:
+        if is_absent(value):
+            return self.protect("[not estimable]")
+        if isinstance(value, Markdown):
+            return value
+        if isinstance(value, Real):
+            return self.protect(_format(value, format_spec) if format_spec else number(value))
+        return self.protect(format(value, format_spec))

@@ -1,0 +1,189 @@
+"""The main job. All is built aside, and reaches the output folder only when all of it worked."""
+
+import json
+import logging
+import os
+import re
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from filelock import FileLock, Timeout
+from tqdm.auto import tqdm
+
+from thin_evidence import project
+from thin_evidence.collect import collect
+from thin_evidence.config import suggest
+from thin_evidence.errors import UserError
+from thin_evidence.exhibits.text import md
+from thin_evidence.publish import manuscript, provenance, quarto, references, snapshot
+from thin_evidence.publish.execute import Job, Kernels
+from thin_evidence.publish.quarto import require_quarto
+from thin_evidence.study import Study
+
+log = logging.getLogger(__name__)
+
+NOTEBOOKS = "[0-9][0-9]_*.py"
+FOLDERS = ("figures", "tables", "notebooks")
+_OURS = re.compile(r"paper\.(html|pdf)|(figures|tables|notebooks)/[^/\\]+\.(svg|pdf|csv|ipynb)")
+
+
+def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path:
+    """Collect the missing replies, then write the manuscript. Returns the folder that holds it.
+
+    `only` chooses notebooks by number or name. Their part of the paper goes to `preview/`.
+    """
+    under_quarto = os.environ.get("QUARTO_PROJECT_DIR")
+    root = project.find_root(Path(under_quarto) if under_quarto else study.path.parent)
+    paths = _choose(root, only)
+    out = study.out / "preview" if only else study.out
+    _check_out(study.out)
+    if render:
+        require_quarto()
+    start = time.monotonic()
+    asked = collect(study)
+    record = provenance.describe(study)
+    record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
+    title = study.params.title or f"When the facts run out: an audit of {study.params.model}"
+    jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
+    publish_notebooks(jobs, out, title, render=render, root=root, studies=[study], record=record)
+    is_default = study.path == root / project.DEFAULT_STUDY
+    if is_default and out == root / "_output" / study.path.stem:
+        _mirror(out / "figures", root / "figures")
+    return out
+
+
+def publish_notebooks(
+    jobs: Sequence[Job],
+    out: Path,
+    title: str,
+    *,
+    render: bool = True,
+    root: Path | None = None,
+    studies: Sequence[Study] = (),
+    record: Mapping[str, Any] | None = None,
+) -> None:
+    """Make one manuscript of `jobs`, in their order, with the styles of the project `root`.
+
+    `open_study` hands the notebooks each of `studies` as already read. `record` goes in run.json.
+    """
+    root, out, record = root or project.find_root(), out.resolve(), dict(record or {})
+    _check_out(out)
+    versions = provenance.versions() | ({"quarto": require_quarto()[2]} if render else {})
+    seconds = dict(record.get("seconds", {}))
+    with _staging(out) as stage, tempfile.TemporaryDirectory(prefix="te-") as scratch:
+        for study in studies:
+            snapshot.save(study, Path(scratch))
+        sections = {}
+        with closing(Kernels(Path(scratch), out / "failed").run(jobs)) as finished:  # type: ignore[type-var]
+            for done in tqdm(finished, "Notebooks", len(jobs), unit="notebook"):
+                name = done.job.path.stem
+                sections[done.job.path] = manuscript.read_section(done, stage)
+                nbformat.write(done.notebook, stage / "notebooks" / f"{name}.ipynb")
+                seconds[name] = done.seconds
+        ordered = [sections[job.path] for job in jobs]
+        article = _article(ordered, root)
+        if render:
+            log.info("Rendering HTML and PDF.")
+            start = time.monotonic()
+            quarto.render(article, md("{title}", title=title), root, stage)
+            seconds["render"] = time.monotonic() - start
+        record |= {
+            "date": f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}",
+            "versions": versions,
+            "seconds": {key: round(value, 1) for key, value in sorted(seconds.items())},
+            "left_out": {s.path.stem: s.left_out for s in ordered if s.left_out is not None},
+        }
+        _deliver(stage, out, record)
+
+
+def _choose(root: Path, only: Sequence[str]) -> list[Path]:
+    paths = sorted((root / "notebooks").glob(NOTEBOOKS))
+    if not paths:
+        raise UserError(f"{root / 'notebooks'} has no notebook named like 02_design.py.")
+    if root != project.ROOT:
+        log.info("Using the notebooks in %s.", root / "notebooks")
+    names = {path: {path.name, path.stem, path.stem[:2], path.stem[3:]} for path in paths}
+    wanted = {Path(word.strip()).name.zfill(2) for words in only for word in words.split(",")}
+    if unknown := wanted.difference(*names.values()):
+        cure = suggest(min(unknown), (path.stem for path in paths))
+        raise UserError(f"--only: no notebook is called {min(unknown)}. {cure}")
+    return [path for path in paths if not wanted or wanted & names[path]]
+
+
+def _check_out(out: Path) -> None:
+    # Jupytext would pair the executed notebooks with the sources, and write over those.
+    if any((out / "notebooks").glob(NOTEBOOKS)):
+        raise UserError(
+            f"{out} holds the notebooks' sources, so it cannot be the output folder. "
+            f"Use another, such as {out / '_output'}."
+        )
+
+
+def _article(sections: list[manuscript.Section], root: Path) -> str:
+    present = references.defined_labels(block for s in sections for block in s.blocks)
+    sources = {*(root / "notebooks").glob(NOTEBOOKS), *(s.path for s in sections)}
+    possible = references.possible_labels(sources)
+    for s in sections:
+        s.blocks = [references.prune(block, present, possible, s.path) for block in s.blocks]
+    body, appendices = references.number_sections(*manuscript.join(sections))
+    cites = re.search(r"(?<!\w)@(?!(fig|tbl|eq)-)\w", body + appendices)
+    bibliography = "# References {.unnumbered}\n\n::: {#refs}\n:::" if cites else ""
+    return "\n\n".join([body, bibliography, appendices])
+
+
+@contextmanager
+def _staging(out: Path) -> Iterator[Path]:
+    """An empty folder on the same disk as `out`, which no other run uses meanwhile."""
+    out.mkdir(parents=True, exist_ok=True)
+    lock, stage = FileLock(out / "publish.lock"), out / ".building"
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        log.warning("Another run is publishing in %s. Waiting for it to finish.", out)
+        lock.acquire()
+    try:
+        shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+        for notebook in (out / "failed").glob("[0-9][0-9]_*.ipynb"):
+            notebook.unlink()
+        with suppress(OSError):
+            (out / "failed").rmdir()
+        for folder in FOLDERS:
+            (stage / folder).mkdir(parents=True)
+        yield stage
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+        lock.release()
+
+
+def _deliver(stage: Path, out: Path, record: dict[str, Any]) -> None:
+    """Replace what the last run wrote, as its run.json lists it. The user's own files stay."""
+    made = (path.relative_to(stage).as_posix() for path in [*stage.glob("*"), *stage.glob("*/*")])
+    files = sorted(filter(_OURS.fullmatch, made))
+    text = json.dumps(record | {"files": files}, indent=2, allow_nan=False, default=str)
+    (stage / "run.json").write_text(text + "\n")
+    stale = {"paper.html", "paper.pdf"} if (out / "run.json").exists() else set()
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        stale |= set(filter(_OURS.fullmatch, json.loads((out / "run.json").read_bytes())["files"]))
+    for folder in FOLDERS:
+        (out / folder).mkdir(exist_ok=True)
+    for name in stale.difference(files):
+        (out / name).unlink(missing_ok=True)
+    for name in [*files, "run.json"]:
+        (stage / name).replace(out / name)
+
+
+def _mirror(source: Path, target: Path) -> None:
+    target.mkdir(exist_ok=True)
+    for old in target.glob("*.svg"):
+        # Ours come in pairs, which a drawing that somebody put here does not.
+        if not (source / old.name).exists() and old.with_suffix(".pdf").exists():
+            old.unlink()
+            old.with_suffix(".pdf").unlink()
+    shutil.copytree(source, target, dirs_exist_ok=True)

@@ -1,0 +1,108 @@
+"""Join executed notebooks into one Quarto article, and write their tables and figures."""
+
+import html
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import vl_convert
+
+from thin_evidence.errors import UserError
+from thin_evidence.exhibits.page import MIME, VEGA_LITE
+from thin_evidence.exhibits.theme import WIDTH
+from thin_evidence.publish.execute import Executed
+
+FIRST_APPENDIX = 20
+PAGE_HEIGHT = 780  # pixels of a printed page that leave room for a caption
+POINTS_PER_PIXEL = 0.75
+
+
+@dataclass
+class Section:
+    """What one notebook adds to the manuscript."""
+
+    path: Path
+    blocks: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    left_out: str | None = None
+
+    @property
+    def is_appendix(self) -> bool:
+        return int(re.match(r"\d*", self.path.name)[0] or 0) >= FIRST_APPENDIX  # type: ignore[index]
+
+
+def read_section(executed: Executed, stage: Path) -> Section:
+    """Keep Markdown cells and what `exhibits` showed; write its files under `stage`."""
+    section, shown = Section(executed.job.path), []
+    ended = False
+    for cell in executed.notebook.cells:
+        if ended or "notebook-only" in cell.metadata.get("tags", []):
+            continue
+        if cell.cell_type == "markdown":
+            shown.append({MIME: {"text": cell.source}})
+        for data in (output.get("data", {}) for output in cell.get("outputs", [])):
+            exhibit = data.get(MIME, {"text": data.get("text/markdown", "")})
+            if "left_out" in exhibit:
+                section.left_out = exhibit["left_out"]
+                return section
+            shown.append({**data, MIME: exhibit})
+            ended = ended or exhibit.get("stop", False)
+    for data in shown:
+        exhibit = data[MIME]
+        if "table" in exhibit:
+            _write(section, stage, f"tables/{exhibit['table']}.csv", exhibit["csv"].encode())
+            if "grid" in exhibit:
+                section.blocks.append(_float("tbl", exhibit["table"], exhibit["grid"], exhibit))
+        elif "figure" in exhibit:
+            body = _chart(section, stage, exhibit, data[VEGA_LITE])
+            section.blocks.append(_float("fig", exhibit["figure"], body, exhibit))
+        elif exhibit.get("text"):
+            section.blocks.append(exhibit["text"])
+    return section
+
+
+def join(sections: list[Section]) -> tuple[str, str]:
+    """The body and the appendices."""
+    body, appendices = (
+        "\n\n".join(block for s in sections if s.is_appendix == late for block in s.blocks)
+        for late in (False, True)
+    )
+    return body, appendices
+
+
+def _float(kind: str, name: str, body: str, exhibit: dict[str, Any]) -> str:
+    return f"::: {{#{kind}-{name.replace('_', '-')}}}\n\n{body}\n\n{exhibit['caption']}\n\n:::"
+
+
+def _chart(section: Section, stage: Path, exhibit: dict[str, Any], spec: dict[str, Any]) -> str:
+    name = exhibit["figure"]
+    try:
+        svg = vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
+        pdf = vl_convert.svg_to_pdf(svg)
+    except ValueError as error:
+        reason = " ".join(str(error).split("\n")[:2])
+        raise UserError(f"{section.path}: figure {name} cannot be drawn. {reason}") from None
+    _write(section, stage, f"figures/{name}.svg", svg.encode())
+    _write(section, stage, f"figures/{name}.pdf", pdf)
+    width, height = (
+        float(re.findall(rf' {side}="([\d.]+)"', svg)[0]) for side in ("width", "height")
+    )
+    points = width * min(1, WIDTH / width, PAGE_HEIGHT / height) * POINTS_PER_PIXEL
+    # Quarto expands shortcodes even in raw blocks, and we look for references everywhere.
+    code = re.sub("[<@&`]", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(spec))
+    label = html.escape(exhibit["alt"]).replace("@", "&#64;")
+    alt = re.sub(r"[^\w ,.]", lambda m: f"\\u{{{ord(m[0]):x}}}", exhibit["alt"])
+    return (
+        f'```{{=html}}\n<div class="chart" id="chart-{name}" role="img" aria-label="{label}"></div>'
+        f'\n<script>drawChart("chart-{name}", {code});</script>\n```\n\n'
+        f'```{{=typst}}\n#image("figures/{name}.pdf", width: {points:.1f}pt, alt: "{alt}")\n```'
+    )
+
+
+def _write(section: Section, stage: Path, name: str, data: bytes) -> None:
+    if (stage / name).exists():
+        raise UserError(f"{section.path}: {name} is written twice. Give one another name.")
+    (stage / name).write_bytes(data)
+    section.files.append(name)

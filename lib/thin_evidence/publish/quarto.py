@@ -1,0 +1,103 @@
+"""Find Quarto, and have it turn the joined article into HTML and PDF."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import vl_convert
+import yaml
+
+from thin_evidence.errors import UserError
+
+# What conda's activation scripts set. Without them its Quarto starts, and then cannot find Deno.
+_CONDA_TOOLS = {
+    "QUARTO_DENO": "bin/deno",
+    "QUARTO_DENO_DOM": "lib/deno_dom.so",
+    "QUARTO_PANDOC": "bin/pandoc",
+    "QUARTO_ESBUILD": "bin/esbuild",
+    "QUARTO_TYPST": "bin/typst",
+    "QUARTO_DART_SASS": "bin/sass",
+    "QUARTO_SHARE_PATH": "share/quarto",
+}
+_DRAW = """
+function drawChart(id, spec) {
+  vegaEmbed(document.getElementById(id), spec, {renderer: "svg", actions: false});
+}
+"""
+# Typst takes a chart as PDF from version 0.14, which Quarto has carried since 1.9.
+OLDEST = (1, 9)
+
+
+def require_quarto() -> tuple[str, dict[str, str], str]:
+    """The program, the environment that it needs, and its version."""
+    beside = str(Path(sys.executable).parent)
+    program = shutil.which("quarto", path=beside) or shutil.which("quarto")
+    cure = (
+        "Install it with `conda install -c conda-forge quarto` or from "
+        "https://quarto.org/docs/download/, or add --no-render for the tables and figures alone."
+    )
+    if program is None:
+        raise UserError(f"Quarto, which renders the manuscript, was not found. {cure}")
+    # Under `quarto render` we are that project's script, and must not pass for it.
+    outer = ("QUARTO_PROJECT_", "QUARTO_DOCUMENT_", "QUARTO_PROFILE")
+    env = {key: value for key, value in os.environ.items() if not key.startswith(outer)}
+    prefix = Path(program).resolve().parents[1]
+    if (prefix / "conda-meta").is_dir():
+        tools = {key: prefix / place for key, place in _CONDA_TOOLS.items()}
+        env |= {key: str(path) for key, path in tools.items() if path.exists()}
+        env["PATH"] = os.pathsep.join([str(prefix / "bin"), env.get("PATH", os.defpath)])
+    asked = subprocess.run([program, "--version"], env=env, capture_output=True, text=True)
+    version = asked.stdout.strip()
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < OLDEST:
+        raise UserError(
+            f"{program} is version {version or 'unknown'}; we need 1.9 or later. {cure}"
+        )
+    return program, env, version
+
+
+def render(article: str, title: str, root: Path, stage: Path) -> None:
+    """Write paper.html and paper.pdf in `stage`, with the settings and styles of project `root`."""
+    program, env, _ = require_quarto()
+    try:
+        settings = yaml.safe_load((root / "_quarto.yml").read_bytes())
+    except yaml.YAMLError as error:
+        raise UserError(f"{root / '_quarto.yml'} is not valid YAML: {error}") from None
+    # Replies, simulations and the authors' tables are the notebooks' inputs, not Quarto's.
+    unused = shutil.ignore_patterns("data", "calibration", "published")
+    shutil.copytree(root / "paper", stage / "paper", ignore=unused, copy_function=shutil.copyfile)
+    (stage / "paper").chmod(0o700)  # an installed copy may be read-only
+    settings["project"] = {"type": "default"}
+    settings["bibliography"] = sorted(f"paper/{p.name}" for p in (root / "paper").glob("*.bib"))
+    # Quarto tries to parse every "<table" in raw HTML, even inside a script.
+    bundle = vl_convert.javascript_bundle().replace("<table", r"\x3ctable")
+    files = {
+        "_quarto.yml": yaml.safe_dump(settings, sort_keys=False),
+        "paper/vega.html": f"<script>{bundle}</script>\n<script>{_DRAW}</script>\n",
+        "paper.qmd": f"---\n{yaml.safe_dump({'title': str(title)})}---\n\n{article}\n",
+    }
+    for name, text in files.items():
+        (stage / name).write_text(text, encoding="utf-8")
+    done = subprocess.run(
+        [program, "render", "paper.qmd"],
+        cwd=stage,
+        env=env | {"NO_COLOR": "1"},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+        errors="replace",
+    )
+    # Quarto only warns of these, and exits as if all were well.
+    if lost := re.search(r"Citeproc: citation (\S+) not found", done.stdout):
+        raise UserError(
+            f"The manuscript cites @{lost[1]}, which is in no .bib file of {root / 'paper'}. "
+            "Add it there, or correct the key."
+        )
+    if lost := re.search(r"Unable to resolve crossref (\S+)", done.stdout):
+        raise UserError(f"The manuscript refers to {lost[1]}, which no notebook defines.")
+    if done.returncode:
+        tail = done.stdout.partition("Stack trace:")[0].strip().splitlines()[-15:]
+        raise UserError("Quarto could not render the manuscript:\n" + "\n".join(tail))

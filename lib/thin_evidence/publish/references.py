@@ -1,0 +1,91 @@
+"""Cross-references: number the sections, and drop references to what a study left out."""
+
+import ast
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from thin_evidence.errors import UserError
+
+_LABEL = r"(?:sec|fig|tbl|eq)-\w+(?:-\w+)*"
+_DEFINED = re.compile(rf"\{{#({_LABEL})")
+_REFERENCE = re.compile(rf"(?<!\w)@({_LABEL})")
+_ASIDE = re.compile(rf"\s*\((?:see )?(@{_LABEL}(?:(?:,| and|;)\s+@{_LABEL})*)\)")
+_SENTENCE_END = re.compile(r"(?<=[.?!])(?=\s)|(?<=[.?!]\*\*)(?=\s)|(?=\n\s*(?:[-*]|\d+\.) )")
+_HEADING = re.compile(r"^```.*?^```$|^(#{1,3}) +([^\n]*?) *(\{[^{}\n]*\})? *$", re.M | re.S)
+
+
+def possible_labels(notebooks: Iterable[Path]) -> set[str]:
+    """Every label that these notebooks can define, for some study."""
+    labels = set()
+    for path in notebooks:
+        source = path.read_text(encoding="utf-8-sig", errors="replace")
+        labels |= set(_DEFINED.findall(source))
+        with suppress(SyntaxError):  # magics; the notebook's exhibits then count when shown
+            for node in ast.walk(ast.parse(source)):
+                match node:
+                    case ast.Call(
+                        ast.Name("table" | "figure" as kind), [ast.Constant(str(name)), *_]
+                    ):
+                        labels.add(f"{'tbl' if kind == 'table' else 'fig'}-{name}")
+    return {label.replace("_", "-") for label in labels}
+
+
+def defined_labels(blocks: Iterable[str]) -> set[str]:
+    return {label.replace("_", "-") for block in blocks for label in _DEFINED.findall(block)}
+
+
+def prune(block: str, present: set[str], possible: set[str], source: Path) -> str:
+    """`block` without its references to what is possible but not present."""
+    block = _REFERENCE.sub(lambda m: m[0].replace("_", "-"), block)
+    block = _DEFINED.sub(lambda m: m[0].replace("_", "-"), block)
+    absent = set(_REFERENCE.findall(block)) - present
+    if unknown := absent - possible:
+        raise UserError(
+            f"{source} refers to @{min(unknown)}, which no notebook defines. Correct the label."
+        )
+    if not absent:
+        return block
+
+    def aside(match: re.Match[str]) -> str:
+        labels = _REFERENCE.findall(match[1])
+        kept = [f"@{label}" for label in labels if label in present]
+        return match[0] if len(kept) == len(labels) else f" ({', '.join(kept)})" if kept else ""
+
+    def without_sentences(paragraph: str) -> str:
+        sentences = _SENTENCE_END.split(paragraph)
+        kept = [s for s in sentences if absent.isdisjoint(_REFERENCE.findall(s))]
+        return paragraph if kept == sentences else "".join(kept).strip()
+
+    return "\n\n".join(map(without_sentences, _ASIDE.sub(aside, block).split("\n\n")))
+
+
+def number_sections(body: str, appendices: str) -> tuple[str, str]:
+    """Number headings and link references to them. Quarto letters appendices only in books."""
+    names: dict[str, str] = {}
+
+    def numbered(text: str, word: str) -> str:
+        counts = [0, 0]
+
+        def heading(match: re.Match[str]) -> str:
+            if match[1] is None:  # a code block
+                return match[0]
+            depth, title, attributes = len(match[1]), match[2], match[3] or ""
+            name = title
+            if depth < 3 and not re.search(r"\.unnumbered|[{ ]-[ }]", attributes):
+                counts[:] = [counts[0] + 1, 0] if depth == 1 else [counts[0], counts[1] + 1]
+                first = chr(ord("A") + counts[0] - 1) if word == "Appendix" else str(counts[0])
+                number = first if depth == 1 else f"{first}.{counts[1]}"
+                name, title = f"{word}\xa0{number}", f"{number}\u2002{title}"
+            for label in _DEFINED.findall(attributes):
+                names[label] = name
+            return f"{match[1]} {title} {attributes}"
+
+        return _HEADING.sub(heading, text)
+
+    def link(match: re.Match[str]) -> str:
+        return f"[{names[match[1]]}](#{match[1]})" if match[1] in names else match[0]
+
+    body, appendices = numbered(body, "Section"), numbered(appendices, "Appendix")
+    return _REFERENCE.sub(link, body), _REFERENCE.sub(link, appendices)

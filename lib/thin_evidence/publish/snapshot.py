@@ -1,0 +1,50 @@
+"""Hand one reading of a study to every notebook of a run.
+
+They then all see the same replies, whatever is stored meanwhile, and none draws the panel or parses
+the replies again.
+"""
+
+import os
+import pickle
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from filelock import BaseFileLock, FileLock
+
+from thin_evidence import project
+from thin_evidence.store import digest
+
+if TYPE_CHECKING:
+    from thin_evidence.study import Study
+
+VARIABLE = "THIN_EVIDENCE_SNAPSHOTS"
+
+
+def open_study(params: Path | str, out: Path | str | None = None) -> "Study":
+    """The study that a parameter file describes, with every reply in place."""
+    out = Path(out or project.default_out(params))
+    if folder := os.environ.get(VARIABLE):
+        path = _path(Path(folder), Path(params), out)
+        if path.is_file():
+            with path.open("rb") as file:
+                return pickle.load(file)
+    from thin_evidence import collect
+
+    return collect.open_study(params, out)
+
+
+def save(study: "Study", folder: Path) -> None:
+    """`folder` must be private to this run, since whoever can write a pickle can run code."""
+    for part in ("personas", "profiles", "levels", "answers", "gate", "repeats"):
+        getattr(study, part)
+    with _path(folder, study.path, study.out).open("wb") as file:
+        _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(study)
+
+
+def _path(folder: Path, params: Path, out: Path) -> Path:
+    return folder / f"{digest(os.fsencode(f'{params.resolve()}|{out.resolve()}'))}.pickle"
+
+
+class _Pickler(pickle.Pickler):
+    def reducer_override(self, obj: Any) -> Any:
+        return (FileLock, (obj.lock_file,)) if isinstance(obj, BaseFileLock) else NotImplemented
