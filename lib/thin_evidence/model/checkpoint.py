@@ -1,0 +1,143 @@
+"""Find a checkpoint, choose its device and precision, and load it if it fits."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+import transformers
+from huggingface_hub import errors as hub_errors
+from huggingface_hub import hf_hub_download
+
+from thin_evidence.errors import UserError
+from thin_evidence.recipes import is_commit
+from thin_evidence.store import Recipe
+
+GB = 1e9
+
+
+def choose_device(device: str | None) -> torch.device:
+    present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    chosen = torch.device(device or next((kind for kind, n in present.items() if n), "cpu"))
+    if (chosen.index or 0) >= present.get(chosen.type, 1):
+        raise UserError(
+            f"`device: {device}` is not available to this build of torch. Remove the key, or see "
+            '"A GPU" in docs/models.md.'
+        )
+    return chosen
+
+
+def pin(recipe: Recipe, location: str, device: str | None = None) -> Recipe:
+    """Fill in the revision and the precision, without loading weights."""
+    precision = recipe.precision or "float32"
+    # On a CPU, 16-bit products are several times slower, and rounding changes replies.
+    if recipe.precision is None and choose_device(device).type == "cuda":
+        precision = "bfloat16" if torch.cuda.is_bf16_supported(False) else "float16"
+    revision = recipe.revision
+    if not Path(location).is_dir() and len(commit(recipe) or "") != 40:
+        with _explained(location):
+            found = Path(hf_hub_download(location, "config.json", revision=revision)).parent.name
+        revision = found if revision is None or is_commit(revision) else f"{found} {revision}"
+    return replace(recipe, revision=revision, precision=precision)
+
+
+def commit(recipe: Recipe) -> str | None:
+    first = (recipe.revision or "").partition(" ")[0]
+    return first if is_commit(first) else None
+
+
+def load_tokenizer(recipe: Recipe, location: str) -> Any:
+    with _explained(location):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(location, **_options(recipe))
+    if not tokenizer("advice", add_special_tokens=False)["input_ids"]:
+        raise UserError(f"{location} has no tokenizer files. Save the tokenizer beside the model.")
+    return tokenizer
+
+
+def load_config(recipe: Recipe, location: str) -> Any:
+    with _explained(location):
+        return transformers.AutoConfig.from_pretrained(location, **_options(recipe))
+
+
+def check_fit(config: Any, recipe: Recipe, device: torch.device) -> None:
+    """Refuse a model that is too large from its configuration alone, before any download."""
+    with _explained(recipe.model), torch.device("meta"):
+        skeleton = transformers.AutoModelForCausalLM.from_config(config, trust_remote_code=False)
+    needed = sum(p.numel() for p in skeleton.parameters()) * _dtype(recipe).itemsize
+    if needed > (free := free_memory(device)) and not hasattr(config, "quantization_config"):
+        lower = "`precision: bfloat16`, " if recipe.precision == "float32" else ""
+        raise UserError(
+            f"{recipe.model} is too large: its weights need {needed / GB:.1f} GB of memory in "
+            f"{recipe.precision}, and {device} has {free / GB:.1f} GB free. Use {lower}a smaller "
+            "model, or serve it elsewhere and give its `endpoint`."
+        )
+
+
+def load_model(recipe: Recipe, location: str, device: torch.device) -> Any:
+    transformers.logging.disable_progress_bar()
+    with _explained(location):
+        model, report = transformers.AutoModelForCausalLM.from_pretrained(
+            location, dtype=_dtype(recipe), output_loading_info=True, **_options(recipe)
+        )
+    if report["missing_keys"]:
+        raise UserError(
+            f"{location} lacks weights, such as {min(report['missing_keys'])}, which would be "
+            "random. Give a complete causal language model."
+        )
+    # The fused kernel silently leaves out soft-capping.
+    if getattr(model.config.get_text_config(), "attn_logit_softcapping", None):
+        model.set_attn_implementation("eager")
+    return model.to(device).eval().requires_grad_(False)
+
+
+def free_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + spare
+    free = psutil.virtual_memory().available
+    try:  # a container's limit, which the host's figure ignores
+        limit = int(Path("/sys/fs/cgroup/memory.max").read_text())
+    except (OSError, ValueError):
+        return free
+    return min(free, limit - psutil.Process(os.getpid()).memory_info().rss)
+
+
+def _dtype(recipe: Recipe) -> torch.dtype:
+    return getattr(torch, recipe.precision or "float32")
+
+
+def _options(recipe: Recipe) -> dict[str, Any]:
+    return {"revision": commit(recipe), "trust_remote_code": False}
+
+
+@contextmanager
+def _explained(location: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # the loaders raise a dozen unrelated types for a bad checkpoint
+        raise UserError(f"Cannot load the model {location}: {_cause(error, location)}") from None
+
+
+def _cause(error: BaseException, location: str) -> str:
+    chain: list[BaseException] = [error]
+    while cause := chain[-1].__cause__:
+        chain.append(cause)
+    unknown = "Check `model` in the parameter file: a hub name such as `org/name`, or a folder."
+    token = "If it is gated or private, accept its terms on huggingface.co and set HF_TOKEN."
+    cures: dict[type, str] = {
+        hub_errors.GatedRepoError: f"access is gated. {token}",
+        hub_errors.RevisionNotFoundError: "it has no such revision. Check `revision`.",
+        hub_errors.HFValidationError: f"there is no such folder. {unknown}",
+        hub_errors.HfHubHTTPError: f"the hub does not offer it. {unknown} {token}",
+        hub_errors.LocalEntryNotFoundError: "it is not on this machine, and the hub cannot be "
+        f"reached. Go online. {unknown}",
+    }
+    for kind, cure in cures.items():
+        if any(isinstance(link, kind) for link in chain):
+            return cure
+    reason = str(error).strip().partition("\n")[0].rstrip(".")[:300]
+    return f"{reason}. {location} must be a causal language model that transformers can load."

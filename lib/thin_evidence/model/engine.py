@@ -1,0 +1,145 @@
+"""The fast path: every forward pass mixes new prompts' tokens with those of replies under way."""
+
+import logging
+from collections import deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from thin_evidence.errors import UserError
+from thin_evidence.model.attention import Pass, Slots, tree_attention
+from thin_evidence.model.hooks import Edit, editing
+from thin_evidence.model.readout import Readout, Scores, Writing, Written
+from thin_evidence.model.tree import Plan, Prompt, Token, Tree
+
+log = logging.getLogger(__name__)
+
+
+class Budget(NamedTuple):
+    slots: int  # tokens whose keys and values are held at once
+    width: int  # tokens in one forward pass
+
+
+@dataclass
+class Piece:
+    """Tokens that pass together. The last `scored` of them owe logits to `row`."""
+
+    tokens: list[Token]
+    scored: int = 0
+    row: int = -1
+    writing: Writing | None = None
+
+
+def generate(
+    model: Any,
+    prompts: Sequence[Prompt],
+    readout: Readout,
+    budget: Budget,
+    edit: Edit | None = None,
+) -> Iterator[tuple[int, Written]]:
+    """Each prompt's index and reply, as they finish. Halves the batch when memory runs out."""
+    left = set(range(len(prompts)))
+    while left:
+        plan = Plan(prompts, sorted(left), readout.room)
+        try:
+            for row, written in _run(model, plan, readout, budget, edit):
+                left.remove(row)
+                yield row, written
+        except (RuntimeError, MemoryError) as error:
+            if not out_of_memory(error):
+                raise
+            if budget.width <= 16:
+                raise UserError(
+                    f"{model.name_or_path} ran out of memory even on the smallest batch. Close "
+                    "other programs, or use a smaller model. Replies so far are kept."
+                ) from None
+            budget = Budget(budget.slots // 2, budget.width // 2)
+            log.warning("Out of memory: going on with half the batch.")
+
+
+def out_of_memory(error: BaseException) -> bool:
+    signs = ("out of memory", "allocate memory", "not enough memory")
+    known = isinstance(error, torch.OutOfMemoryError | MemoryError)
+    return known or any(sign in str(error).lower() for sign in signs)
+
+
+def _run(
+    model: Any, plan: Plan, readout: Readout, budget: Budget, edit: Edit | None
+) -> Iterator[tuple[int, Written]]:
+    lanes = budget.slots // plan.lane_slots
+    lanes = max(1, min(len(plan.jobs), (budget.slots - plan.pool_slots(lanes)) // plan.lane_slots))
+    tree, slots = Tree(plan, lanes), Slots(plan.pool_slots(lanes), lanes, plan.lane_slots)
+    jobs, queue = deque(plan.jobs), deque[Piece]()
+    while jobs or queue:
+        waiting = sum(len(piece.tokens) for piece in queue)
+        while jobs and waiting < budget.width and (admitted := tree.admit(jobs[0])):
+            jobs.popleft()
+            for row, tokens in admitted:
+                *early, last = (tokens[i : i + 16] for i in range(0, len(tokens), 16))
+                queue.extend([*map(Piece, early), Piece(last, 1, row)])
+                waiting += len(tokens)
+
+        # First in, first out: so a token never passes before its ancestors.
+        pieces = [queue.popleft()]
+        width = len(pieces[0].tokens)
+        while queue and (width := width + len(queue[0].tokens)) <= budget.width:
+            pieces.append(queue.popleft())
+
+        for piece, scores in _forward(model, pieces, slots, edit):
+            tip = piece.tokens[-1]
+            try:
+                writing = piece.writing or readout.write(scores)
+                feed = writing.send(scores) if piece.writing else next(writing)
+            except StopIteration as done:
+                tree.finish(tip.lane)
+                yield piece.row, done.value
+                continue
+            grown: list[Token] = []
+            for token, parent in zip(feed.tokens, feed.parents, strict=True):
+                grown.append(tree.grow(grown[parent] if parent >= 0 else tip, token, tip.lane))
+            queue.append(Piece(grown, feed.scored, piece.row, writing))
+
+
+@torch.inference_mode()
+def _forward(
+    model: Any, pieces: list[Piece], slots: Slots, edit: Edit | None
+) -> list[tuple[Piece, Scores]]:
+    tokens: list[Token] = []
+    keep: list[int] = []
+    ends = {}
+    for piece in pieces:
+        tokens += piece.tokens
+        keep += range(len(tokens) - piece.scored, len(tokens))
+        if piece.scored and piece.writing is None:
+            ends[piece.row] = len(tokens) - 1
+
+    def row(values: list[int]) -> Tensor:
+        return torch.tensor([values], device=model.device)
+
+    with tree_attention(model, Pass(tokens, slots, model.device)), editing(model, edit, ends):
+        logits = model(
+            input_ids=row([token.id for token in tokens]),
+            position_ids=row([token.position for token in tokens]),
+            logits_to_keep=row(keep or [0])[0],
+            use_cache=False,
+        ).logits[0]
+    best, results, end = likeliest(logits), [], 0
+    for piece in pieces:
+        if piece.scored:
+            end += piece.scored
+            results.append((piece, Scores(best[end - 1], logits[end - piece.scored : end])))
+    return results
+
+
+def likeliest(logits: Tensor) -> list[int]:
+    """The best token in each row of logits [rows, vocabulary]."""
+    if logits.is_cpu:  # numpy's argmax is many times faster; like torch's, it picks any NaN
+        best = torch.from_numpy(logits.float().numpy().argmax(-1))
+    else:
+        best = logits.argmax(-1)
+    if not logits.gather(1, best[:, None]).isfinite().all():
+        raise UserError("The model's scores overflowed. Use `precision: float32` or `bfloat16`.")
+    return best.tolist()

@@ -1,0 +1,185 @@
+"""How an answer is read from a model: freely, or guided.
+
+A readout is a coroutine for one prompt. It is sent the model's scores and yields the tokens to
+feed next, so the fast engine and plain generation share every decoding decision. The scores are
+raw logits: no penalty or sampling from a checkpoint's generation settings can reach them.
+"""
+
+import os
+import re
+from collections.abc import Collection, Generator, Mapping
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+import torch
+
+from thin_evidence.errors import UserError
+from thin_evidence.model.chat import Chat
+
+MAX_GUIDED_VALUES = 1001
+
+
+class Feed(NamedTuple):
+    """Tokens to append, as a small tree. `parents` index them; -1 is the reply so far."""
+
+    tokens: list[int]
+    parents: list[int]
+    scored: int  # how many of the last tokens need logits
+
+
+class Scores(NamedTuple):
+    best: int  # the likeliest token after the last one scored
+    logits: torch.Tensor  # [scored, vocabulary]
+
+
+class Written(NamedTuple):
+    reply: str
+    finish_reason: str
+    expected: float | None = None
+    valid_mass: float | None = None
+
+
+Writing = Generator[Feed, Scores, Written]
+
+
+class Readout(Protocol):
+    opening: list[int]  # forced tokens that follow every prompt
+    room: int  # the most tokens that one reply feeds
+
+    def write(self, scores: Scores) -> Writing: ...
+
+
+def make_readout(decoding: Mapping[str, Any], chat: Chat, stops: Collection[int]) -> Readout:
+    kind = Guided if decoding["readout"] == "guided" else Free
+    return kind(decoding, chat, stops)
+
+
+class Free:
+    """Greedy generation, until the model stops or the limit is reached."""
+
+    def __init__(self, decoding: Mapping[str, Any], chat: Chat, stops: Collection[int]) -> None:
+        self.chat, self.stops = chat, stops
+        self.opening: list[int] = []
+        self.room: int = decoding["max_new_tokens"] - 1
+        self.complete = None
+        if decoding.get("stop_at_answer"):
+            # Only the line's end shows that "40%" is not the start of "40%-50%".
+            label, unit = re.escape(decoding["label"]), re.escape(decoding["unit"])
+            self.complete = re.compile(rf"(?im)^\W*{label}\W*\d+ ?{unit}[ *.]*\n")
+
+    def write(self, scores: Scores) -> Writing:
+        tokens: list[int] = []
+        while scores.best not in self.stops:
+            tokens.append(scores.best)
+            if self._answered(tokens):
+                break
+            if len(tokens) > self.room:
+                return Written(self.chat.decode(tokens), "length")
+            scores = yield Feed(tokens[-1:], [-1], 1)
+        return Written(self.chat.decode(tokens), "stop")
+
+    def _answered(self, tokens: list[int]) -> bool:
+        if self.complete is None or "\n" not in self.chat.piece(tokens[-1]):
+            return False
+        text = self.chat.decode(tokens)
+        return bool(self.complete.search(text)) and text.count("<think") <= text.count("</think")
+
+
+class Guided:
+    """A rationale of one sentence at most, then the forced label, then a number in range."""
+
+    def __init__(self, decoding: Mapping[str, Any], chat: Chat, stops: Collection[int]) -> None:
+        self.chat, self.stops, self.unit = chat, stops, decoding["unit"]
+        self.limit: int = decoding["max_new_tokens"]
+        self.label = ("\n" if self.limit else "") + decoding["label"] + ": "
+        self.numbers = Numbers(chat, self.label, range(decoding["low"], decoding["high"] + 1))
+        stem = self.numbers.stem
+        self.opening = chat.forced(decoding["rationale_label"] + ":") if self.limit else stem
+        self.room = len(self.numbers.forks) - 1 + (self.limit + len(stem) if self.limit else 0)
+
+    def write(self, scores: Scores) -> Writing:
+        rationale = ""
+        if self.limit:
+            tokens, unfed = yield from self._rationale(scores)
+            rationale = self.chat.decode(self.opening + tokens).strip()
+            logits = (yield self.numbers.feed(unfed + self.numbers.stem)).logits
+        elif self.room:
+            logits = torch.cat([scores.logits, (yield self.numbers.feed([])).logits])
+        else:
+            logits = scores.logits
+        value, expected, mass = self.numbers.read(logits)
+        return Written(f"{rationale}{self.label}{value}{self.unit}", "guided", expected, mass)
+
+    def _rationale(self, scores: Scores) -> Generator[Feed, Scores, tuple[list[int], list[int]]]:
+        """The rationale's tokens, and those of them that the model has not been fed yet."""
+        tokens: list[int] = []
+        text = ""
+        while scores.best not in self.stops:
+            piece = self.chat.piece(scores.best)
+            if "\n" in piece and text.strip():
+                break
+            tokens.append(scores.best)
+            text += piece
+            # A point after a digit may be a decimal point.
+            if len(tokens) == self.limit or re.search(r"\D[.!?]$", text[-2:]):
+                return tokens, tokens[-1:]
+            scores = yield Feed(tokens[-1:], [-1], 1)
+        return tokens, []
+
+
+class Numbers:
+    """The tokens of every valid answer as a tree, so that one pass scores them all.
+
+    Only forks are fed. A number that no valid answer extends counts as complete whatever follows
+    it, so on a scale to 100 the mass of "45" includes that of "450".
+    """
+
+    def __init__(self, chat: Chat, label: str, values: range) -> None:
+        if len(values) > MAX_GUIDED_VALUES:
+            raise UserError(
+                f"The outcome has {len(values):,} possible values, and the guided readout takes "
+                f"{MAX_GUIDED_VALUES:,}. Use a coarser unit in the design, or `readout: free`."
+            )
+        spelt: list[Any] = [chat.forced(f"{label}{value}") for value in values]
+        self.stem = list(os.path.commonprefix([ids[:-1] for ids in spelt]))
+        self.values = {
+            tuple(ids[len(self.stem) :]): v for ids, v in zip(spelt, values, strict=True)
+        }
+        if len(self.values) < len(values):
+            raise UserError(
+                f"The tokenizer of {chat.tokenizer.name_or_path} cannot spell every number from "
+                f"{values[0]} to {values[-1]}. Use `readout: free`."
+            )
+        # Sorted, so that parents come before their children.
+        self.paths = sorted({path[: n + 1] for path in self.values for n in range(len(path))})
+        self.forks = {fork: i for i, fork in enumerate(sorted({p[:-1] for p in self.paths}))}
+        self._edges = ([self.forks[p[:-1]] for p in self.paths], [p[-1] for p in self.paths])
+        self._digits = torch.tensor(chat.digit_tokens)
+
+    def feed(self, before: list[int]) -> Feed:
+        forks, last = list(self.forks)[1:], len(before) - 1
+        tokens = before + [fork[-1] for fork in forks]
+        parents = [*range(-1, last), *(last + self.forks[fork[:-1]] for fork in forks)]
+        return Feed(tokens, parents, len(forks) + bool(before))
+
+    def read(self, logits: torch.Tensor) -> tuple[int, float | None, float]:
+        """From logits [fork, vocabulary]: the greedy answer, the expected one, the valid mass."""
+        chances = logits.float().softmax(-1)
+        step = dict(zip(self.paths, chances[self._edges].tolist(), strict=True))
+        others = chances.index_fill(1, self._digits.to(chances.device), 0.0)
+        any_end, best_end = others.sum(-1).tolist(), others.amax(-1).tolist()
+
+        reach: dict[tuple[int, ...], float] = {(): 1.0}
+        for path in self.paths:
+            reach[path] = reach[path[:-1]] * step[path]
+        mass = [reach[p] * (any_end[self.forks[p]] if p in self.forks else 1) for p in self.values]
+        total = sum(mass)
+        expected = float(np.dot(mass, list(self.values.values())) / total) if total else None
+
+        at: tuple[int, ...] = ()
+        while at in self.forks:
+            onward = max((path for path in self.paths if path[:-1] == at), key=step.__getitem__)
+            if at in self.values and best_end[self.forks[at]] > step[onward]:
+                break
+            at = onward
+        return self.values[at], expected, total
