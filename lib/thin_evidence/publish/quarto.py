@@ -69,14 +69,16 @@ def render(article: str, title: str, root: Path, stage: Path) -> None:
     unused = shutil.ignore_patterns("data", "calibration", "published")
     shutil.copytree(root / "paper", stage / "paper", ignore=unused, copy_function=shutil.copyfile)
     (stage / "paper").chmod(0o700)  # an installed copy may be read-only
-    settings["project"] = {"type": "default"}
+    settings = {key: value for key, value in settings.items() if key != "project"}
+    settings["title"] = str(title)
     settings["bibliography"] = sorted(f"paper/{p.name}" for p in (root / "paper").glob("*.bib"))
     # Quarto tries to parse every "<table" in raw HTML, even inside a script.
     bundle = vl_convert.javascript_bundle().replace("<table", r"\x3ctable")
     files = {
-        "_quarto.yml": yaml.safe_dump(settings, sort_keys=False),
+        # Without a project file here, Quarto would climb to the one that runs us.
+        "_quarto.yml": "project: {type: default}\n",
         "paper/vega.html": f"<script>{bundle}</script>\n<script>{_DRAW}</script>\n",
-        "paper.qmd": f"---\n{yaml.safe_dump({'title': str(title)})}---\n\n{article}\n",
+        "paper.qmd": f"---\n{yaml.safe_dump(settings, sort_keys=False)}---\n\n{article}\n",
     }
     for name, text in files.items():
         (stage / name).write_text(text, encoding="utf-8")
@@ -98,6 +100,6 @@ def render(article: str, title: str, root: Path, stage: Path) -> None:
         )
     if lost := re.search(r"Unable to resolve crossref (\S+)", done.stdout):
         raise UserError(f"The manuscript refers to {lost[1]}, which no notebook defines.")
-    if done.returncode:
+    if done.returncode or not all((stage / f"paper.{k}").is_file() for k in ("html", "pdf")):
         tail = done.stdout.partition("Stack trace:")[0].strip().splitlines()[-15:]
         raise UserError("Quarto could not render the manuscript:\n" + "\n".join(tail))
