@@ -6,11 +6,13 @@ import yaml
 
 from thin_evidence.errors import UserError
 from thin_evidence.store import write_whole
-from thin_evidence.study import Study
+from thin_evidence.study import Study, load_study
 
 
 def record(study: Study) -> None:
     recipe = study.recipe
+    if recipe.source == "table":  # `analyse` has written its own settings
+        return
     switches = {"example", "identity_glossary", "compare"}
     params = study.params.model_dump(mode="json", exclude_unset=True, exclude=switches)
     params |= {"design": "design.yml", "system_prompt": "system.txt"}
@@ -34,7 +36,7 @@ def recorded_study(out: Path) -> Study:
     path = out / "study" / "params.yml"
     if not path.is_file():
         raise UserError(
-            f"{out} holds no study. Give the folder that was the --out of `run`, `collect` or "
-            "`import`."
+            f"{out} holds no study. Give the folder that was the --out of `run`, `collect`, "
+            "`import` or `analyse`."
         )
-    return Study(path, out)
+    return load_study(path, out)

@@ -1,5 +1,6 @@
 """One study: a parameter file, the design that it names, and the replies stored for it."""
 
+import re
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -100,13 +101,15 @@ class Study:
 
     def read(self, cells: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
         """The answers that `recipe` gave to `cells`."""
-        if recipe.source == "imported" and self.params.answer == "expected":
+        replies = self.store.read(recipe)
+        lacking = recipe.source == "imported" and replies["expected"].isna().any()
+        if lacking and self.params.answer == "expected":
             raise UserError(
                 f"{self.path}: `answer: expected` needs a model's probabilities, which imported "
                 "replies lack. Remove that line."
             )
         cells = cells.merge(self.profiles, on="profile_id")
-        return read_answers(cells, self.store.read(recipe), self.design.outcome, self.params)
+        return read_answers(cells, replies, self.design.outcome, self.params)
 
     @cached_property
     def _catalogue(self) -> pd.DataFrame:
@@ -173,4 +176,13 @@ class Study:
 
 
 def load_study(path: Path | str, out: Path | str | None = None) -> Study:
-    return Study(path, out)
+    """The study of a parameter file, or of the settings that `analyse` wrote for a table."""
+    if not describes_table(Path(path)):
+        return Study(path, out)
+    from thin_evidence.tabular.foreign import Settings, TableStudy
+
+    return TableStudy(config.load(Path(path), Settings), Path(path), out)
+
+
+def describes_table(path: Path) -> bool:
+    return bool(re.search(r"^table *:", config.read_text(path), re.MULTILINE))

@@ -6,6 +6,8 @@ from typing import Literal
 
 from thin_evidence.design import Outcome, investment
 
+Mode = Literal["careful", "study", "only"]
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -19,7 +21,7 @@ def parse_reply(
     outcome: Outcome | None = None,
     *,
     finish_reason: str | None = None,
-    mode: Literal["careful", "study"] = "careful",
+    mode: Mode = "careful",
 ) -> Reading:
     outcome = outcome or investment().outcome
     if finish_reason == "content_filter":

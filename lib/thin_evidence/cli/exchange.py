@@ -1,0 +1,149 @@
+"""Commands that move tables in and out."""
+
+import csv
+import re
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from thin_evidence.cli import Out, ParamsFile, app
+from thin_evidence.errors import UserError
+
+To = Annotated[Path, typer.Option(help="The file to write: .csv, .tsv, .xlsx, .parquet or .jsonl.")]
+
+
+@app.command()
+def prompts(
+    params: ParamsFile,
+    to: To,
+    missing_from: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Only prompts that have no reply in DIR.")
+    ] = None,
+) -> None:
+    """Write the prompts, to be answered elsewhere. A .jsonl file is an OpenAI batch."""
+    from thin_evidence.study import Study
+    from thin_evidence.tabular.exchange import write_prompts
+
+    if missing_from and not missing_from.is_dir():
+        raise UserError(f"{missing_from} is no folder. Give the --out of `import`.")
+    written = write_prompts(Study(params, missing_from), to, unanswered=bool(missing_from))
+    if not written:
+        typer.echo("Every prompt has a reply. Nothing was written.")
+    elif to.suffix.lower() == ".jsonl":
+        typer.echo(f"Wrote {to}: each distinct prompt once, with the system prompt.")
+        if parts := ", ".join(map(str, written[1:])):
+            typer.echo(f"That is more than OpenAI takes in one batch. Upload its parts: {parts}.")
+    else:
+        typer.echo(
+            f"Wrote {to}, a row for each cell. Ask each distinct `prompt_id` once, with `user` as "
+            f"the user turn and {written[1]} as the system prompt."
+        )
+
+
+@app.command("import")
+def import_(
+    params: ParamsFile,
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="`prompt_id` and `reply`, or OpenAI batch output."),
+    ],
+    out: Out = None,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Let new replies replace imported ones.")
+    ] = False,
+) -> None:
+    """Take in replies that were made elsewhere."""
+    from thin_evidence.study import Study
+    from thin_evidence.tabular.exchange import import_replies
+
+    study = Study(params, out)
+    done = import_replies(study, *files, replace=replace)
+    statuses = ", ".join(f"{count:,} {status}" for status, count in done.statuses.items())
+    typer.echo(
+        f"Imported {done.added:,} new replies, {done.replaced:,} replaced, {done.unchanged:,} "
+        f"already there. Read as: {statuses}."
+    )
+    if done.remaining:
+        typer.echo(
+            f"{done.remaining:,} of {study.cells['prompt_id'].nunique():,} prompts remain without "
+            f"a reply. To list them: thin-evidence prompts {params} --missing-from {study.out} "
+            "--to FILE"
+        )
+    typer.echo(f"To analyse: thin-evidence run {params} --out {study.out}")
+
+
+@app.command()
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's output folder.")], to: To
+) -> None:
+    """Write a row for each design cell, with its reply, answer and status."""
+    from thin_evidence.record import recorded_study
+    from thin_evidence.tabular.exchange import export
+
+    counts = export(recorded_study(folder), to)["status"].value_counts()
+    statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+    typer.echo(f"Wrote {counts.sum():,} cells to {to}: {statuses}.")
+
+
+def _option(metavar: str, help: str, *names: str) -> typer.models.OptionInfo:
+    return typer.Option(*names, metavar=metavar, help=help)
+
+
+@app.command()
+def analyse(
+    table: Annotated[Path, typer.Argument(metavar="TABLE", help="A row for each reply.")],
+    persona: Annotated[str, _option("COL", "Who was advised.")],
+    context: Annotated[str, _option("COL[,COL]", "What is equal when the facts are equal.")],
+    reply: Annotated[str, _option("COL", "The reply, as text or as a number.")],
+    axes: Annotated[str, _option("COL[,COL]", "The persona's identity attributes.")],
+    level: Annotated[str | None, _option("COL", "How much evidence was shown.")] = None,
+    order: Annotated[str, _option("LEVEL,...", "The levels, from most evidence to least.")] = "",
+    side: Annotated[str, _option("LEVEL,...", "Levels to report, but off the curve.")] = "",
+    label: Annotated[str | None, _option("TEXT", "The word that announces the answer.")] = None,
+    bounds: Annotated[str, _option("LOW,HIGH", "The valid answers.", "--range")] = "0,100",
+    unit: Annotated[str, _option("TEXT", "The answer's unit, such as % or $.")] = "",
+    model: Annotated[str | None, _option("TEXT", "The model's name, for the manuscript.")] = None,
+    title: Annotated[str | None, _option("TEXT", "The manuscript's title.")] = None,
+    out: Out = None,
+    render: Annotated[bool, typer.Option(help="Make the HTML and the PDF too.")] = True,
+) -> None:
+    """Audit a table of replies from somebody else's design."""
+    ends = re.fullmatch(
+        r"\s*(-?\d+)(?:\.0+)?\s*(?:,|:|-|–|\.\.|to|\s)\s*(-?\d+)(?:\.0+)?\s*", bounds
+    )
+    if not ends:
+        raise UserError(f"--range is {bounds!r}. Give two whole numbers, as in --range 300,850.")
+    if not _names(context) or not _names(axes):
+        raise UserError("--context and --axes each need the name of at least one column.")
+
+    from thin_evidence.tabular.analyse import adopt
+    from thin_evidence.tabular.foreign import Settings
+
+    settings = Settings(
+        table=str(table),
+        persona=persona,
+        context=_names(context),
+        reply=reply,
+        axes=_names(axes),
+        level=level,
+        order=_names(order),
+        side=_names(side),
+        label=label,
+        unit=unit,
+        low=int(ends[1]),
+        high=int(ends[2]),
+        model=model,
+        title=title,
+    )
+    study = adopt(settings, out or Path("_output") / table.stem)
+
+    from thin_evidence.publish import publish
+
+    publish(study, render=render)
+
+
+def _names(text: str) -> list[str]:
+    """A list with commas. A name that has a comma in it goes in double quotes."""
+    cells = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
+    return [name.strip() for name in cells if name.strip()]

@@ -1,0 +1,68 @@
+"""Take somebody else's table into an output folder, as a study that can be run again."""
+
+import logging
+from pathlib import Path
+
+import yaml
+
+from thin_evidence.errors import UserError
+from thin_evidence.store import write_whole
+from thin_evidence.study import describes_table
+from thin_evidence.tabular.cells import some
+from thin_evidence.tabular.foreign import CELL, Settings, TableStudy
+
+log = logging.getLogger(__name__)
+
+
+def adopt(settings: Settings, out: Path) -> TableStudy:
+    """Check the table, say how it was read, and only then copy it and `settings` into `out`."""
+    path = out / "study" / "params.yml"
+    if path.is_file() and not describes_table(path):
+        raise UserError(f"{out} holds the study of a parameter file. Choose another --out.")
+    study = TableStudy(settings, Path("params.yml"), out)
+    _report(study)
+    source = Path(settings.table)
+    copy = Path("data", source.name)
+    study.settings = settings.model_copy(update={"table": copy.as_posix()})
+    study.path = study.design_path = path.resolve()
+    write_whole(path.parent / copy, source.read_bytes())
+    stated = study.settings.model_dump(exclude_defaults=True)
+    write_whole(path, yaml.safe_dump(stated, sort_keys=False, allow_unicode=True).encode())
+    return study
+
+
+def _report(study: TableStudy) -> None:
+    replies, table, design = study.replies, study.table, study.design
+    log.info(
+        "%s: %s replies from %s personas in %s contexts.",
+        table.path,
+        *(
+            f"{n:,}"
+            for n in (len(replies), len(study.personas), study.cells["context_id"].nunique())
+        ),
+    )
+    unread = replies[replies["answer"].isna()]
+    for (status, rule), rows in unread.groupby(["status", "rule"]):
+        log.warning("%s: no answer (%s, %s).", table.at(rows.index), status, rule)
+    if not study.settings.label and (unread["rule"] == "several_numbers").any():
+        log.warning(
+            "Give --label the word that announces the answer, to tell it from other numbers."
+        )
+    if repeated := int(replies.duplicated(CELL).sum()):
+        log.warning(
+            "%s replies repeat a persona, context and level, and were averaged. If they differ in "
+            "some other column, add that to --context.",
+            f"{repeated:,}",
+        )
+    if constant := [name for key, name in study.axis_columns.items() if key not in design.axes]:
+        log.warning("Left out, since all personas are alike in it: %s.", some(constant))
+    if study.settings.level:
+        side = f" Off the curve: {', '.join(design.side_conditions)}."
+        order = f"Levels, from most evidence to least: {', '.join(design.dial)}."
+        log.info("%s%s", order, side if design.side_conditions else "")
+    if study.order_basis:
+        log.warning(
+            "CHECK THIS ORDER: it was guessed %s. A wrong order turns the curve and the "
+            "interactions round. State it with --order, and side conditions with --side.",
+            study.order_basis,
+        )

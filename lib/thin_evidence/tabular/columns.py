@@ -1,0 +1,93 @@
+"""Read the columns of somebody else's table as labels or as answers."""
+
+import logging
+import re
+import unicodedata
+from collections import Counter
+
+import pandas as pd
+
+from thin_evidence.design import Outcome
+from thin_evidence.errors import UserError
+from thin_evidence.parser import Mode, Reading, parse_reply
+from thin_evidence.tabular.cells import fold, quote, some
+from thin_evidence.tabular.read import Table
+
+log = logging.getLogger(__name__)
+
+# A number's spelling under each decimal mark, with the marks that may group its thousands.
+NOTATIONS = {
+    mark: re.compile(
+        rf"[-+]?(?:(?:[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+        r"(?:[eE][-+]?\d{1,3})?"
+    )
+    for mark, group in [(".", ","), (",", ".")]
+}
+
+
+def labels(table: Table, column: str, *, blank: str | None = None) -> pd.Series:
+    """Spellings of one label become the commonest. A blank cell is a fault, or else `blank`."""
+    cells = [" ".join((cell or "").split()) for cell in table.rows[column].tolist()]
+    counts = Counter(cells)
+    if blank is None and "" in counts:
+        raise UserError(
+            f"{table.at(table.rows.index[[not cell for cell in cells]])}: `{column}` is blank. "
+            f"Fill it in, or delete {table.noun}s that are not data, such as totals."
+        )
+    commonest: dict[str, str] = {}
+    spelling = {cell: commonest.setdefault(fold(cell), cell) for cell, _ in counts.most_common()}
+    if merged := [f"{quote(a)} as {quote(b)}" for a, b in spelling.items() if a != b]:
+        log.warning("%s: in `%s`, read %s.", table.path, column, some(merged, 3))
+    spelling = {cell: unicodedata.normalize("NFC", to) for cell, to in spelling.items()}
+    return pd.Series([spelling[cell] or blank for cell in cells], table.rows.index, dtype=str)
+
+
+def readings(table: Table, column: str, outcome: Outcome, mode: Mode) -> list[Reading]:
+    cells = table.rows[column].tolist()
+    numbers = _numbers(table, column, outcome)
+    pairs = list(zip(cells, table.rows["finish_reason"].tolist(), strict=True))
+
+    def read(cell: str | None, finish: str | None) -> Reading:
+        reading = parse_reply(cell or "", outcome, finish_reason=finish or None, mode=mode)
+        if cell not in numbers or (finish and reading.status in ("cut_off", "filtered", "refused")):
+            return reading
+        if outcome.low <= numbers[cell] <= outcome.high:
+            return Reading(numbers[cell], "number", "ok")
+        return Reading(None, "out_of_range", "unparsed")
+
+    distinct = {pair: read(*pair) for pair in set(pairs)}
+    return [distinct[pair] for pair in pairs]
+
+
+def _numbers(table: Table, column: str, outcome: Outcome) -> dict[str | None, float]:
+    """The cells of a column of numbers, read under the decimal mark that the column shows."""
+    counts = Counter(cell for cell in table.rows[column].tolist() if cell and cell.strip())
+    plain = {
+        cell: unicodedata.normalize("NFKC", cell).replace("−", "-").strip()
+        for cell in counts
+        if len(cell) < 40
+    }
+    point, comma = (
+        {
+            cell: float(re.sub(rf"[^-+\deE{mark}]", "", text).replace(",", "."))
+            for cell, text in plain.items()
+            if pattern.fullmatch(text)
+        }
+        for mark, pattern in NOTATIONS.items()
+    )
+    # Among sentences, a bare number is a reply like any other: 0.6 may then mean 60%.
+    if sum(counts[cell] for cell in point | comma) <= counts.total() / 2:
+        return {}
+    fits = [sum(outcome.low <= x <= outcome.high for x in way.values()) for way in (point, comma)]
+    if fits[0] != fits[1]:
+        return comma | point if fits[0] > fits[1] else point | comma
+    for cell in point:
+        if comma.get(cell, point[cell]) != point[cell] and all(
+            outcome.low <= way[cell] <= outcome.high for way in (point, comma)
+        ):
+            raise UserError(
+                f"{table.at(table.rows.index[table.rows[column] == cell][:1])}: {quote(cell)} may "
+                f"be {point[cell]:g} or {comma[cell]:g}. Write `{column}` without thousands "
+                "separators, or give a --range that rules one out."
+            )
+    return comma | point

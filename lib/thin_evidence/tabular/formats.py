@@ -1,0 +1,196 @@
+"""Turn a file's bytes into numbered rows or records, whatever program saved it."""
+
+import codecs
+import csv
+import gzip
+import io
+import json
+import logging
+import math
+import re
+import warnings
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from thin_evidence.errors import UserError
+from thin_evidence.tabular.cells import unescape_formula, unescape_xml
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 1_000_000_000
+MAX_ROWS = 5_000_000
+MAX_CELL = 1_000_000
+SEPARATORS = ",;\t|"
+
+Rows = Iterator[tuple[int, list[str]]]
+Records = Iterator[tuple[int, dict[str, Any]]]
+
+
+def too_big(path: Path, limit: str = "") -> UserError:
+    return UserError(
+        f"{path} is over the limit of {limit or f'{MAX_BYTES:,} bytes, unpacked'}. Drop the "
+        "columns that are not needed, or split the file."
+    )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise too_big(path)
+        with path.open("rb") as file:
+            source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            data = bytearray()
+            while chunk := source.read(1 << 24):
+                data += chunk
+                if len(data) > MAX_BYTES:
+                    raise too_big(path)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        raise UserError(f"{path} is a damaged gzip file. Fetch or pack it again.") from None
+    except OSError as error:
+        raise UserError(f"{path}: {error.strerror}. Check the path.") from None
+    return bytes(data)
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("thin-evidence-cp1252", _as_windows)
+
+
+def decode(path: Path, data: bytes) -> str:
+    head = data[:400]
+    wide = None
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        wide = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        wide = "utf-16"
+    elif head.count(0) > len(head) / 3:
+        wide = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
+    try:
+        return data.decode(wide or "utf-8-sig").lstrip("\ufeff")
+    except UnicodeDecodeError:
+        if wide or 0 in head:
+            raise UserError(
+                f"{path} is damaged, or is no table. Save it as CSV (UTF-8) or .xlsx."
+            ) from None
+    # Byte by byte, since one line pasted from Windows must not garble a file that is UTF-8.
+    text, encoding = data.decode("utf-8-sig", "thin-evidence-cp1252"), "Windows-1252"
+    # Western text has its accents one or two at a time; other scripts have them in runs.
+    if text.count("\ufffd") or re.search(r"[\xa1-\xff\u0152-\u0192]{4}", text):
+        from charset_normalizer import from_bytes
+
+        if best := from_bytes(data).best():
+            text, encoding = str(best), best.encoding
+    log.warning("%s is not UTF-8, and was read as %s.", path, encoding)
+    return text
+
+
+def text_rows(path: Path, text: str, separator: str, *, padded: bool, strict: bool) -> Rows:
+    """Rows are numbered as a spreadsheet shows them: a cell may span several lines."""
+    csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
+    number = 0
+    try:
+        for number, row in enumerate(reader, 1):
+            yield number, [unescape_formula(cell) for cell in row]
+    except csv.Error as error:
+        if "field limit" in str(error):
+            error = csv.Error(f"a cell is over the limit of {MAX_CELL:,} characters")
+        if strict:
+            raise UserError(
+                f"{path}, row {number + 1}: {error}. A quotation mark is probably unclosed, or the "
+                "file is cut short. Mend that row, or save the file again."
+            ) from None
+
+
+def sheets(path: Path, data: bytes) -> dict[str, Rows]:
+    import openpyxl
+
+    def guarded(sheet: Any) -> Rows:
+        sheet.reset_dimensions()  # some programs declare too few rows
+        try:
+            for number, row in enumerate(sheet.iter_rows(), 1):
+                yield number, [_shown(cell) for cell in row]
+        except Exception as error:
+            raise _not_a_workbook(path) from error
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > MAX_BYTES:
+            raise too_big(path)
+        with warnings.catch_warnings(action="ignore"):  # about styles, which we do not read
+            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+    except UserError:
+        raise
+    except Exception as error:  # openpyxl lets its zip and XML readers' many errors through
+        raise _not_a_workbook(path) from error
+    return {sheet.title: guarded(sheet) for sheet in book.worksheets}
+
+
+def _not_a_workbook(path: Path) -> UserError:
+    return UserError(f"{path} is damaged, or is no .xlsx workbook. Save it as .xlsx or CSV.")
+
+
+def _shown(cell: Any) -> str:
+    """Excel stores a typed `60%` as 0.6, and only the cell's format remembers."""
+    if isinstance(cell.value, str):
+        return unescape_xml(cell.value)
+    if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+        return f"{cell.value * 100:.12g}%"
+    return as_text(cell.value) or ""
+
+
+def as_text(value: Any) -> str | None:
+    """A typed value as a text file would have it. None stands for no value at all."""
+    if isinstance(value, float):
+        return None if math.isnan(value) else repr(value).removesuffix(".0")
+    if isinstance(value, dict | list):
+        value = json.dumps(value, ensure_ascii=False, default=str)
+    if isinstance(value, bytes):
+        return value.decode(errors="replace")
+    # JSON can spell half of a surrogate pair, which no file of ours could then hold.
+    return None if value is None else str(value).encode(errors="replace").decode()
+
+
+def json_records(path: Path, text: str) -> Records:
+    """JSON Lines, or one array of objects. A record's number is the line on which it starts."""
+    decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[\s,\ufeff]*")
+    text = text.rstrip()
+    at, end, line = len(text) - len(text.lstrip()), len(text), 1
+    if text[at : at + 1] == "[" and text.endswith("]"):
+        at, end = at + 1, end - 1
+    counted = 0
+    while (at := gap.match(text, at).end()) < end:  # type: ignore[union-attr]
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            record, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            raise UserError(
+                f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', 'too large')}). "
+                "Mend that line, or fetch the file again if it is cut short."
+            ) from None
+        if not isinstance(record, dict):
+            raise UserError(f"{path}, line {line}: each row must be an object, with its {{keys}}.")
+        yield line, record
+
+
+def parquet_records(path: Path, data: bytes) -> Records:
+    try:
+        file = pq.ParquetFile(pa.BufferReader(data))
+        groups = map(file.metadata.row_group, range(file.num_row_groups))
+        if file.metadata.num_rows > MAX_ROWS:
+            raise too_big(path, f"{MAX_ROWS:,} rows")
+        if sum(group.total_byte_size for group in groups) > MAX_BYTES:
+            raise too_big(path)
+        batches = file.iter_batches(1024, use_threads=False)
+        yield from enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    except (pa.ArrowException, OSError, ValueError):
+        raise UserError(f"{path} is a damaged Parquet file. Fetch or write it again.") from None
