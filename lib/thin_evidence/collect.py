@@ -1,16 +1,20 @@
 """Ask the model for the replies that the store lacks."""
 
 import logging
+import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
 import pandas as pd
 from tqdm.auto import tqdm
 
+from thin_evidence.compare import compared
 from thin_evidence.errors import UserError
 from thin_evidence.gate import check_gate
 from thin_evidence.record import record
@@ -20,6 +24,7 @@ from thin_evidence.study import Study, load_study
 log = logging.getLogger(__name__)
 
 LONG_RUN_SECONDS = 3600
+LONG_RUN_PROMPTS = 5000  # for an adviser that cannot tell its speed
 PILOT_PERSONAS = 20
 PILOT_PROFILES = 10
 
@@ -34,7 +39,7 @@ class Adviser(Protocol):
         """What to record beside the replies that is not part of their key: versions, device."""
 
     def estimate(self, prompts: Mapping[str, str]) -> float:
-        """Seconds that `ask` would take. Raises now for a prompt that could not be asked."""
+        """Seconds that `ask` would take, or NaN. Raises now for a prompt that cannot be asked."""
 
     def ask(self, prompts: Mapping[str, str]) -> Iterator[list[Reply]]:
         """The replies, in any order, a batch at a time."""
@@ -51,23 +56,55 @@ def collect(study: Study) -> int:
     """Fill the store, and return how many prompts were asked."""
     if study.recipe.source == "table":
         return 0
-    if study.recipe.source == "imported" or not _unfinished(study):
-        record(study)
+    params = study.params
+    others = list(compared(study).values())[1:]  # first, so that a wrong name costs no replies
+    with ExitStack() as stack:
+        hired = cache(lambda: hire(study, stack))
+        asked = _collect_audit(study, hired)
+        if params.internals or params.arms:
+            from thin_evidence.internals.collect import collect_experiments
+
+            if params.workers or params.scheduler:  # activations stay in one process
+                stack.close()
+                hired = cache(lambda: _hire_here(study))
+            asked += collect_experiments(study, hired)
+        hired.cache_clear()  # one model in memory at a time
+    return asked + sum(_collect_compared(study, other) for other in others)
+
+
+def estimate(study: Study) -> int:
+    """Log what the audit's missing prompts would cost, ask none, and return how many they are."""
+    prompts = missing(study, study.recipe, study.cells)
+    if not prompts or study.recipe.source in ("table", "imported"):
         return 0
-    with study.store.locked():
-        if not _unfinished(study):  # the run that held the lock has done the work
-            return 0
-        adviser = hire(study)
-        record(study)
-        asked = _pilot(study, adviser)
-        asked += ask(study, adviser, study.cells, "Asking")
-        record(study)  # now with the revision and precision that answered
-        adviser.recipe = replace(adviser.recipe, repeat=1)
-        return asked + ask(study, adviser, _repeat_cells(study), "Repeating")
+    if study.params.endpoint:  # needs no key, so that the cost is known before there is one
+        from thin_evidence.endpoint.adviser import token_estimate
+
+        log.info("%s", token_estimate(study.recipe, prompts))
+    else:
+        with ExitStack() as stack:
+            _announce(hire(study, stack), prompts)
+    return len(prompts)
 
 
-def hire(study: Study) -> Adviser:
-    # Imported here, so that a study whose replies are all stored never loads torch.
+def hire(study: Study, stack: ExitStack) -> Adviser:
+    """The adviser that the parameters name, with its connections open until `stack` closes."""
+    # Imported here, so that a study whose replies are all stored loads no torch, openai or dask.
+    params = study.params
+    if params.endpoint:
+        from thin_evidence.endpoint.adviser import EndpointAdviser
+
+        served = EndpointAdviser(study, params.endpoint)
+        stack.callback(served.close)
+        return served
+    if params.workers or params.scheduler:
+        from thin_evidence.cluster import cluster_adviser
+
+        return stack.enter_context(cluster_adviser(study))
+    return _hire_here(study)
+
+
+def _hire_here(study: Study) -> Adviser:
     from thin_evidence.model.adviser import LocalAdviser
 
     return LocalAdviser.for_study(study)
@@ -98,7 +135,46 @@ def ask(study: Study, adviser: Adviser, cells: pd.DataFrame, title: str) -> int:
 
 
 def duration(seconds: float) -> str:
+    if math.isnan(seconds):
+        return "unknown"
     return f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{seconds / 60:.1f} minutes"
+
+
+def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
+    if study.recipe.source == "imported" or not _unfinished(study):
+        record(study)
+        return 0
+    with study.store.locked():
+        if not _unfinished(study):  # the run that held the lock has done the work
+            return 0
+        adviser = hired()
+        record(study)
+        asked = _pilot(study, adviser)
+        asked += ask(study, adviser, study.cells, "Asking")
+        record(study)  # now with the revision and precision that answered
+        first, adviser.recipe = adviser.recipe, replace(adviser.recipe, repeat=1)
+        asked += ask(study, adviser, _repeat_cells(study), "Repeating")
+        adviser.recipe = first
+        return asked
+
+
+def _collect_compared(study: Study, other: Study) -> int:
+    """The audit alone: a comparison shows neither its experiments nor its own comparisons."""
+    if other.recipe.source in ("table", "imported") or not _unfinished(other):
+        return 0
+    log.info("Collecting %s, for the comparison.", other.path.name)
+    try:
+        with ExitStack() as stack:
+            return _collect_audit(other, lambda: hire(other, stack))
+    except UserError as error:
+        raise UserError(f"{study.path} lists {other.path.name} under `compare`. {error}") from None
+
+
+def _announce(adviser: Adviser, prompts: Mapping[str, str]) -> float:
+    seconds = adviser.estimate(prompts)
+    if not math.isnan(seconds):
+        log.info("%s prompts to ask: about %s.", f"{len(prompts):,}", duration(seconds))
+    return seconds
 
 
 def _unfinished(study: Study) -> bool:
@@ -128,9 +204,8 @@ def _pilot(study: Study, adviser: Adviser) -> int:
     prompts = missing(study, adviser.recipe, study.cells)
     if not prompts:
         return 0
-    seconds = adviser.estimate(prompts)
-    log.info("%s prompts to ask: about %s.", f"{len(prompts):,}", duration(seconds))
-    if seconds <= LONG_RUN_SECONDS:
+    seconds = _announce(adviser, prompts)
+    if seconds <= LONG_RUN_SECONDS or (math.isnan(seconds) and len(prompts) <= LONG_RUN_PROMPTS):
         return 0
     cells, start = pilot_cells(study), time.monotonic()
     asked = ask(study, adviser, cells, "Pilot")
@@ -151,7 +226,7 @@ def _pilot(study: Study, adviser: Adviser) -> int:
     if not gate.passed and not study.params.ignore_gate and asked < len(prompts):
         raise UserError(
             f"{study.params.model} failed the pilot gate: {'; '.join(gate.failures)}. The whole "
-            f"run would take about {duration(seconds)} and be inconclusive. Try another prompt or "
+            f"run (time: {duration(seconds)}) would be inconclusive. Try another prompt or "
             f"readout, or add `ignore_gate: true` to {study.path}. The pilot's replies are kept."
         )
     return asked

@@ -1,10 +1,12 @@
 """The parameter file: one study's model, run set and readout. docs/parameters.md lists the keys."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from thin_evidence.config import Section
+from thin_evidence.endpoint.settings import Endpoint
+from thin_evidence.internals.settings import Arms, Internals
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -12,6 +14,7 @@ Precision = Literal["float32", "bfloat16", "float16"]
 class Params(Section):
     model: str = Field(min_length=1)
     revision: str | None = None
+    endpoint: Endpoint | None = None
     title: str | None = None
 
     design: str = "investment"
@@ -33,14 +36,46 @@ class Params(Section):
     device: str | None = Field(None, pattern=r"^(cpu|mps|cuda(:\d+)?)$")
     precision: Precision | None = None
     memory_gb: float | None = Field(None, gt=0, allow_inf_nan=False)
+    workers: int | None = Field(None, ge=1, le=256)
+    scheduler: str | None = Field(None, min_length=1)
 
     repeat: int = Field(0, ge=0)
     ignore_gate: bool = False
     replies: str | None = None
     compare: list[str] = []
 
+    internals: Internals | None = None
+    arms: Arms | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _servers_reply_freely(cls, data: Any) -> Any:
+        served = isinstance(data, dict) and data.get("endpoint") is not None
+        return {"readout": "free"} | data if served else data
+
+    @model_validator(mode="after")
+    def _possible_on_a_server(self) -> Self:
+        local_only = {
+            "readout: guided": self.readout == "guided",
+            "answer: expected": self.answer == "expected",
+            "rationale: false": not self.rationale,
+            "stop_at_answer": self.stop_at_answer,
+        } | {
+            key: getattr(self, key)
+            for key in ("device", "precision", "memory_gb", "workers", "scheduler", "internals")
+        }
+        for key, used in local_only.items():
+            if used and self.endpoint:
+                raise ValueError(
+                    f"`{key}` needs the model's weights, which an `endpoint` does not give. "
+                    "Remove one of the two."
+                )
+        return self
+
     @model_validator(mode="after")
     def _compatible(self) -> Self:
+        if self.workers and self.scheduler:
+            raise ValueError("`workers` starts a cluster and `scheduler` joins one. Keep one.")
         if self.readout == "free" and self.answer == "expected":
             raise ValueError("`answer: expected` needs `readout: guided`. Change one of them.")
         if self.readout == "free" and not self.rationale:

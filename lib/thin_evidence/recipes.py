@@ -25,6 +25,9 @@ def imported_recipe(params: Params, system: str) -> Recipe:
 
 def asked_recipe(params: Params, outcome: Outcome, system: str, folder: Path | None) -> Recipe:
     """What the parameter file states. The revision and the precision may still be open."""
+    if params.endpoint:
+        decoding = _decoding(params, outcome) | params.endpoint.identity
+        return Recipe("endpoint", params.model, system, params.revision, decoding=decoding)
     revision = fingerprint(folder) if folder else params.revision
     decoding = _decoding(params, outcome)
     return Recipe("local", params.model, system, revision, params.precision, decoding)
@@ -39,6 +42,8 @@ def stored_recipe(store: Store, asked: Recipe, imported: Recipe) -> Recipe | Non
     stored = store.recipes()
     if imported in stored:
         return imported
+    if asked.source == "endpoint":  # nothing is left open: its revision is the user's own label
+        return asked if asked in stored else None
     for recipe in stored:
         filled = replace(
             asked,

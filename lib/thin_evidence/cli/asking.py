@@ -1,14 +1,41 @@
 """Commands that ask a model."""
 
+from typing import Annotated
+
 import typer
 
 from thin_evidence.cli import Out, ParamsFile, app
+from thin_evidence.errors import UserError
 
 
 @app.command()
-def collect(params: ParamsFile, out: Out = None) -> None:
+def collect(
+    params: ParamsFile,
+    out: Out = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, max=256, help="Start this many local Dask workers.")
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler's workers.")
+    ] = None,
+    estimate: Annotated[
+        bool, typer.Option("--estimate", help="Report the tokens or the time, and stop.")
+    ] = False,
+) -> None:
     """Ask the model for the replies that are missing."""
-    from thin_evidence.collect import collect
-    from thin_evidence.study import Study
+    from thin_evidence import collect as collecting
+    from thin_evidence.study import load_study
 
-    typer.echo(f"Asked the model {collect(Study(params, out)):,} prompts.")
+    study = load_study(params, out)
+    if workers or scheduler:
+        if workers and scheduler:
+            raise UserError("--workers starts a cluster and --scheduler joins one. Give one.")
+        if study.params.endpoint:
+            raise UserError(
+                f"{params} asks an endpoint, which needs no workers. Raise `endpoint.concurrency`."
+            )
+        study.params = study.params.model_copy(update={"workers": workers, "scheduler": scheduler})
+    if not estimate:
+        typer.echo(f"Asked the model {collecting.collect(study):,} prompts.")
+    elif not collecting.estimate(study):
+        typer.echo("No prompt of the audit is left to ask.")

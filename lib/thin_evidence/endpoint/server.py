@@ -1,0 +1,216 @@
+"""One prompt's exchange with a server: retries, pauses, and finding a token limit that works."""
+
+import logging
+import random
+import threading
+import time
+from dataclasses import replace
+from typing import Any
+
+import httpx2
+import openai
+
+from thin_evidence.endpoint import responses
+from thin_evidence.endpoint.connection import MIN_HIDDEN_IN_REPLY, OPENAI, Connection
+from thin_evidence.endpoint.responses import Completion
+from thin_evidence.store import Recipe
+
+log = logging.getLogger(__name__)
+
+FIRST_PAUSE = 0.5
+LONGEST_PAUSE = 30.0
+LONGEST_RETRY_AFTER = 900.0
+PASSING = (408, 409, 425, 429)
+CURES = {
+    401: "Put a valid key in an environment variable, and name that in `endpoint.key_env`.",
+    403: "Check that the key may use this model, and any `endpoint.headers` that it needs.",
+    404: "Check `model`, and that `endpoint` is the base URL, which mostly ends in /v1.",
+    405: "Check that `endpoint` is the base URL, which mostly ends in /v1.",
+    429: "Lower `endpoint.concurrency`, or raise `endpoint.retries`.",
+}
+
+
+class NoReply(Exception):
+    """A prompt got no reply. If `general`, no other prompt would get one either."""
+
+    def __init__(self, reason: str, *, general: bool = False) -> None:
+        super().__init__(reason)
+        self.general = general
+
+
+class Stopped(Exception):
+    """The run ended while this prompt was waiting for its turn."""
+
+
+class Server:
+    """Shared by all threads, so that what one learns of the server holds for the others."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.settings = connection.settings
+        self.tokens = 0
+        # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
+        fields = ["max_tokens", "max_completion_tokens"]
+        self._fields = fields[::-1] if self.settings.url == OPENAI else fields
+        self._accepted: set[str | None] = set()
+        self._rejected: set[str | None] = set()
+        self._ignored: set[str] = set()
+        self._quiet_until = 0.0
+        self._warned: set[str] = set()
+        self._lock = threading.Lock()
+
+    @property
+    def limit_field(self) -> str | None:
+        """The name under which the token limit holds, so far as we know."""
+        return next((f for f in self._fields if f not in self._rejected | self._ignored), None)
+
+    def complete(self, recipe: Recipe, user: str, stop: threading.Event) -> Completion:
+        limit = recipe.decoding["max_new_tokens"]
+        messages = [{"role": "system", "content": recipe.system}, {"role": "user", "content": user}]
+        while True:
+            field = self.limit_field or next(iter(self._ignored - self._rejected), None)
+            body = {"model": recipe.model, "messages": messages} | recipe.decoding["request"]
+            completion = self._send(body | ({field: limit} if field else {}), field, stop)
+            if completion is None:
+                continue
+            written = completion.completion_tokens or tokens_in(completion.text)
+            with self._lock:
+                self.tokens += written + (
+                    completion.prompt_tokens or tokens_in(recipe.system + user)
+                )
+            # Without a count from the server, words are a lower bound. Some count an end token.
+            at_least = completion.completion_tokens or len(completion.text.split())
+            if at_least > limit + 1:
+                self._ignored |= {field} if field else set()
+                if self.limit_field:
+                    continue  # a reply that ran past the limit is not the reply to this recipe
+                self.warn("The server does not keep to `max_new_tokens`. Replies are kept whole.")
+            elif completion.finish_reason is None and written >= limit - 1:
+                completion = replace(completion, finish_reason="length")
+            if 0 < (completion.prompt_tokens or 0) < len(f"{recipe.system} {user}".split()) / 2:
+                self.warn(
+                    "The server counts far fewer tokens than the prompt has words. Check that it "
+                    "neither drops the system prompt nor cuts the prompt to fit its context."
+                )
+            return self._redacted(completion)
+
+    def warn(self, message: str) -> None:
+        with self._lock:
+            if message not in self._warned:
+                self._warned.add(message)
+                log.warning("%s", message)
+
+    def _send(
+        self, body: dict[str, Any], field: str | None, stop: threading.Event
+    ) -> Completion | None:
+        """Retry passing faults. None means that the server rejected `field`."""
+        own_pause = 0.0
+        for attempt in range(self.settings.retries + 1):
+            stop.wait(own_pause)
+            while not stop.is_set() and (left := self._quiet_until - time.monotonic()) > 0:
+                stop.wait(left)
+            if stop.is_set():
+                raise Stopped
+            own_pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE) * random.uniform(1, 1.5)
+            try:
+                response = self.connection.post(body)
+            except openai.APIConnectionError as error:
+                failure = self._unreached(error)
+            else:
+                status, data = response.status_code, responses.read_json(response.content)
+                if completion := responses.read_completion(status, data):
+                    self._accepted.add(field)
+                    return completion
+                untried = status in (400, 422) and field not in self._accepted
+                if untried and field and _rejects(field, data, response.text):
+                    self._rejected.add(field)
+                    return None
+                if untried and not field:  # it fails without a limit too: the fault lay elsewhere
+                    self._rejected = set()
+                failure = self._refused(response, data)
+                if not (status in PASSING or status == 200 or status >= 500):
+                    raise failure
+                if not failure.general and self._pause(response):
+                    own_pause = 0.0
+            if failure.general:
+                raise failure
+        raise failure
+
+    def _pause(self, response: httpx2.Response) -> bool:
+        """Hold back every thread for as long as the server asks."""
+        seconds = responses.retry_after(response.headers)
+        if not seconds:
+            return False
+        if seconds > LONGEST_RETRY_AFTER:
+            raise NoReply(
+                f"the server asks for a pause of {seconds / 60:,.0f} minutes. Wait that long.",
+                general=True,
+            )
+        with self._lock:
+            now = time.monotonic()
+            if seconds >= 5 and self._quiet_until < now:
+                log.info("Pausing for %.0f seconds, as the server asks.", seconds)
+            self._quiet_until = max(self._quiet_until, now + seconds)
+        return True
+
+    def _unreached(self, error: openai.APIConnectionError) -> NoReply:
+        if isinstance(error, openai.APITimeoutError):
+            return NoReply(
+                "the server did not answer in time. Check that it is up, then raise "
+                "`endpoint.timeout` or lower `endpoint.concurrency`."
+            )
+        cause = self._quoted(str(error.__cause__ or error))
+        if any(word in cause.lower() for word in ("certificate", "wrong_version_number")):
+            return NoReply(
+                f"the secure connection failed ({cause}). Check that the server speaks https; "
+                "give its authority as `endpoint.ca_file`, and `endpoint.client_cert` if it "
+                "wants one.",
+                general=True,
+            )
+        return NoReply(
+            f"the connection failed ({cause}). Check the URL, and that the server is up."
+        )
+
+    def _refused(self, response: httpx2.Response, data: Any) -> NoReply:
+        status = response.status_code
+        if 300 <= status < 400:
+            return NoReply(
+                f"the server redirects (HTTP {status}), and keys do not follow redirects. Give "
+                "the final address as `endpoint`.",
+                general=True,
+            )
+        if "insufficient_quota" in responses.error_codes(data) or status == 402:
+            return NoReply("the account's quota is used up. Add credit.", general=True)
+        # A 401 often quotes a part of the key, which no search for the whole would find.
+        said = "" if status == 401 else self._quoted(responses.error_message(data, response.text))
+        cure = CURES.get(status, "Check the server's log, and the parameters that it names.")
+        if status == 200:
+            cure = "That is no chat completion. Check the server, and that the URL is its API's."
+        elif status == 400 and "temperature" in said:
+            cure = "For a model that takes no temperature, set `endpoint.temperature: null`."
+        reason = f"the server answered HTTP {status}" + (f' ("{said}")' if said else "")
+        return NoReply(f"{reason}. {cure}", general=status in (401, 404, 405))
+
+    def _quoted(self, text: str) -> str:
+        printable = "".join(c for c in self.connection.redact(text) if c.isprintable() or c == "\n")
+        return " ".join(printable.split())[:300]
+
+    def _redacted(self, completion: Completion) -> Completion:
+        texts: dict[str, Any] = {
+            key: self.connection.redact(value, shortest=MIN_HIDDEN_IN_REPLY)
+            for key, value in vars(completion).items()
+            if isinstance(value, str)
+        }
+        return replace(completion, **texts)
+
+
+def tokens_in(text: str) -> int:
+    """A rough count, for lack of the server's tokenizer."""
+    return -(-len(text) // 4)
+
+
+def _rejects(field: str, data: Any, text: str) -> bool:
+    """Whether an error is about the field's name. One about its size has no cure but the user's."""
+    said = responses.error_message(data, text).lower()
+    about_size = ("too large", "too small", "context", "exceed", "at most", "at least", "reached")
+    return field in text and not any(word in said for word in about_size)
