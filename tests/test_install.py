@@ -1,0 +1,127 @@
+"""The package away from its checkout: what a wheel carries, and `init`."""
+
+import os
+import shutil
+import site
+import subprocess
+import sys
+import tarfile
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from mock_server import MockServer
+from thin_evidence import project, scaffold
+from thin_evidence.errors import UserError
+from thin_evidence.study import Study
+
+
+def run(*command, cwd, **options):
+    done = subprocess.run(list(map(str, command)), cwd=cwd, capture_output=True, **options)
+    assert done.returncode == 0, done.stderr.decode()
+    return done.stdout.decode()
+
+
+def build(target, source, into):
+    run(sys.executable, "-m", "hatchling", "build", "-t", target, "-d", into, cwd=source)
+    return next(into.iterdir())
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from the source distribution, so that it shows what both carry."""
+    folder = tmp_path_factory.mktemp("dist")
+    with tarfile.open(build("sdist", project.ROOT, folder / "sdist")) as sdist:
+        assert not [name for name in sdist.getnames() if "paper/data" in name]
+        sdist.extractall(folder / "source", filter="data")
+    return build("wheel", next((folder / "source").iterdir()), folder / "wheel")
+
+
+def test_the_wheel_carries_the_project_and_no_replies(wheel):
+    prefix = "thin_evidence/template/"
+    names = {n.removeprefix(prefix) for n in zipfile.ZipFile(wheel).namelist() if prefix in n}
+    assert {"_quarto.yml", "notebooks/jupytext.toml", "params/designs/lending.yml"} <= names
+    assert {"notebooks/02_design.py", "paper/style.css", "params/prompts/short.txt"} <= names
+    assert not [name for name in names if name.startswith("paper/data") or ".ipynb" in name]
+
+
+def test_every_study_of_a_new_project_opens_from_its_own_files(tmp_path):
+    scaffold.init(tmp_path)
+    assert project.find_root(tmp_path / "params") == tmp_path
+    designs = {Study(path).design_path for path in (tmp_path / "params").glob("*.yml")}
+    assert {path.parent for path in designs} == {tmp_path / "params" / "designs"}
+
+
+def test_init_restores_what_is_missing_and_overwrites_nothing(tmp_path):
+    scaffold.init(tmp_path)
+    (tmp_path / "params/quick.yml").write_text("model: mine")
+    (tmp_path / "paper/style.css").unlink()
+    assert scaffold.init(tmp_path) == (["paper/style.css"], ["params/quick.yml"])
+    assert (tmp_path / "params/quick.yml").read_text() == "model: mine"
+
+
+@pytest.mark.parametrize(("name", "problem"), [("paper", "not a folder"), ("_quarto.yml", "other")])
+def test_init_writes_nothing_where_it_cannot_finish(tmp_path, name, problem):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(UserError, match=problem):
+        scaffold.init(tmp_path)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def install(requirement, folder):
+    """A new environment that borrows this one's dependencies, and has no Quarto."""
+    venv.create(folder / "env", symlinks=True)
+    python = folder / "env/bin/python"
+    packages = next(folder.glob("env/lib/python*/site-packages"))
+    # A listed folder's own .pth files are not read, so the editable checkout stays out of reach.
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    options = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(python, "-m", "pip", "install", *options, requirement, cwd=folder)
+    where = "from thin_evidence import project; print(project.ROOT)"
+    assert run(python, "-c", where, cwd=folder).startswith(str(packages.resolve()))
+    return folder / "env/bin/thin-evidence"
+
+
+@pytest.fixture
+def served():
+    server = MockServer()
+    yield f"model: m\nendpoint: {server.url}\npersonas: 8\nprofiles: 3\nsystem_prompt: short\n"
+    server.close()
+
+
+@pytest.mark.slow
+def test_a_wheel_runs_anywhere_and_without_quarto(wheel, tmp_path, served):
+    program = install(wheel, tmp_path)
+    (tmp_path / "mine.yml").write_text(served)
+    command = [program, "run", "mine.yml", "--out", "out"]
+    bare = {"cwd": tmp_path, "env": os.environ | {"PATH": str(program.parent)}}
+    refused = subprocess.run(command, capture_output=True, text=True, **bare)
+    assert refused.returncode == 1
+    assert "conda install -c conda-forge quarto" in refused.stderr
+    run(*command, "--no-render", **bare)
+    assert (tmp_path / "out/tables/swing.csv").is_file()
+    assert list((tmp_path / "out/figures").glob("*.svg"))
+
+
+@pytest.mark.slow
+def test_a_git_install_renders_the_notebooks_edited_after_init(tmp_path, served):
+    source = tmp_path / "source"
+    scaffold.init(source)
+    shutil.copytree(project.ROOT / "lib", source / "lib", ignore=shutil.ignore_patterns("*.pyc"))
+    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE"):
+        shutil.copy(project.ROOT / name, source)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+        run(*git, *step, cwd=source)
+    program = install(f"git+{source.as_uri()}", tmp_path)
+
+    mine = tmp_path / "mine"
+    run(program, "init", mine, cwd=tmp_path)
+    (mine / "params/mine.yml").write_text(served)
+    notebook = mine / "notebooks/02_design.py"
+    notebook.write_text(notebook.read_text().replace("{#sec-design}", "My edit {#sec-design}", 1))
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    only = ["--only", "02"]
+    run(program, "run", "params/mine.yml", *only, cwd=mine, env=os.environ | {"PATH": path})
+    assert "My edit" in (mine / "_output/mine/preview/paper.html").read_text()
