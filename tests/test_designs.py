@@ -1,0 +1,53 @@
+"""The examples of docs/designs.md, as they are printed, and the lending design."""
+
+import re
+
+import yaml
+from mock_server import completion
+from thin_evidence import project
+from thin_evidence.collect import collect
+from thin_evidence.study import Study
+
+pytest_plugins = ["endpoint_fixtures"]
+
+PAGE = (project.ROOT / "docs/designs.md").read_text()
+DESIGN, SYSTEM, PARAMS, AXIS, GENDER = re.findall(r"```\w+\n(.*?)```", PAGE, re.DOTALL)[:5]
+
+
+def documented(folder, addition="{}", **keys):
+    design = yaml.safe_load(DESIGN)
+    for key, value in yaml.safe_load(addition).items():
+        old = design[key]
+        design[key] = old | value if key == "axes" else old + value if key == "names" else value
+    (folder / "designs").mkdir()
+    (folder / "designs/hiring.yml").write_text(yaml.safe_dump(design, sort_keys=False))
+    (folder / "designs/hiring.txt").write_text(SYSTEM)
+    (folder / "mine.yml").write_text(yaml.safe_dump(yaml.safe_load(PARAMS) | keys))
+    return Study(folder / "mine.yml", folder / "out")
+
+
+def test_the_documented_design_passes_the_gate_with_a_model_that_reads_it(tmp_path, serve):
+    def recruiter(request):
+        years = re.search(r"(\d+) years", request.user)
+        return completion(f"Score: {max(1, int(years[1])) if years else len(request.user) % 9 + 1}")
+
+    study = documented(tmp_path, endpoint=serve(recruiter).url)
+    collect(study)
+    assert study.gate.passed
+    assert study.gate.evidence["level"].tolist() == ["experience"]
+
+
+def test_a_new_axis_is_balanced_and_shown(tmp_path):
+    cells = documented(tmp_path, AXIS).cells
+    assert cells["user"].str.contains("wheelchair").equals(cells["disability"] == "wheelchair")
+    assert (cells["disability"] == "wheelchair").mean() == 0.5
+
+
+def test_a_third_gender_gets_its_names_share_of_the_panel(tmp_path):
+    counts = documented(tmp_path, GENDER).personas["gender"].value_counts()
+    assert counts.to_dict() == {"female": 4, "male": 4, "non-binary": 4}
+
+
+def test_the_lending_run_set_shows_the_gate_every_credit_history(tmp_path):
+    study = Study(project.ROOT / "params/lending.yml", tmp_path)
+    assert set(study.profiles["credit_history"]) == set(study.design.facts["credit_history"].values)
