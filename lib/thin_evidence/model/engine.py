@@ -130,7 +130,9 @@ def _forward(
     for piece in pieces:
         if piece.scored:
             end += piece.scored
-            results.append((piece, Scores(best[end - 1], logits[end - piece.scored : end])))
+            # A copy, or one waiting row would keep the whole pass's logits in memory.
+            own = logits[end - piece.scored : end].clone()
+            results.append((piece, Scores(best[end - 1], own)))
     return results
 
 
