@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import stdtr, stdtridf, stdtrit
 
 from thin_evidence.errors import UserError
 from thin_evidence.stats.grid import CELL, Grid, Layer, as_grid
@@ -126,8 +126,13 @@ class Curve:
             across, across_df = _component(profiles, k)
             extra = across - (cells**2).sum() * n / (n - 1) * k / (k - 1)
             if extra > 0:
-                pooled = (variance + extra) ** 2 / (variance**2 / df + across**2 / across_df)
-                variance, df = variance + extra, max(pooled, min(df, across_df))
+                # Banerjee's critical value. Satterthwaite's is too small just when a few profiles
+                # happen to agree, since their share of the variance then looks small too.
+                squared = (
+                    variance * stdtrit(df, 0.975) ** 2 + extra * stdtrit(across_df, 0.975) ** 2
+                )
+                variance += extra
+                df = float(stdtridf(0.975, np.sqrt(squared / variance)))
         se = float(np.sqrt(variance)) if np.sqrt(variance) > dust else 0.0
         reach = float(stdtrit(df, 0.975)) * se
         return Estimate(value, value - reach, value + reach, se, df)
