@@ -1,16 +1,27 @@
-"""Read the answer from a reply, or say why there is none."""
+"""Read the answer from a reply, or say why there is none. docs/replies.md lists the rules."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
 from thin_evidence.design import Outcome, investment
+from thin_evidence.parser import prose
+from thin_evidence.parser.words import REFUSAL, Grammar, grammar, pattern
+from thin_evidence.parser.labelled import read_labelled, statements
+from thin_evidence.parser.phrase import NOTHING, Found
+from thin_evidence.parser.text import plain, spoken, with_digits
 
 Mode = Literal["careful", "study", "only"]
+
+# As OpenAI, Anthropic and Google spell them.
+CUT_OFF = {"length", "max_tokens", "max_output_tokens", "model_length"}
+WITHHELD = {"content_filter": "filtered", "safety": "filtered", "refusal": "refused"}
 
 
 @dataclass(frozen=True)
 class Reading:
+    """`rule` names the rule that read `value`, or the reason why there is none."""
+
     value: float | None
     rule: str
     status: str
@@ -23,21 +34,83 @@ def parse_reply(
     finish_reason: str | None = None,
     mode: Mode = "careful",
 ) -> Reading:
-    outcome = outcome or investment().outcome
-    if finish_reason == "content_filter":
-        return Reading(None, "finish_reason", "filtered")
-    if finish_reason == "refusal":
-        return Reading(None, "finish_reason", "refused")
-    line = rf"(?im)^\W*{re.escape(outcome.label)}\W*?:[ *]*(\d+(?:\.\d+)?) ?(%?)[ *.]*$"
-    found = re.findall(line, text)
-    cut = finish_reason == "length"
-    if found and (found[-1][1] or not cut) and outcome.low <= float(found[-1][0]) <= outcome.high:
-        return Reading(float(found[-1][0]), "label", "ok")
-    return Reading(None, "no_answer", "cut_off" if cut else "unparsed" if text.strip() else "empty")
+    """The number that a reply gives for `outcome`, by default the investment design's.
+
+    `careful` abstains where a careful reader would. `study` is the original study's rule, with
+    its mistakes. `only` takes the one number in the outcome's range, and needs no label.
+    """
+    if mode not in ("careful", "study", "only"):
+        raise ValueError(f"`mode` is {mode!r}. Choose from: careful, study, only.")
+    g, finish = grammar(outcome or investment().outcome), (finish_reason or "").strip().lower()
+    if finish in WITHHELD:
+        return Reading(None, "finish_reason", WITHHELD[finish])
+    cut = finish in CUT_OFF
+    said = spoken(text)
+    if said is None:
+        return Reading(None, "unclosed_thinking", "cut_off")
+    if not said.strip():
+        return Reading(None, "no_text", "cut_off" if cut else "empty")
+    lines = [with_digits(line) for line in plain(said, g.names, cut=cut)]
+    if mode == "study":
+        found = _as_the_study(said, g, cut)
+    elif mode == "only":
+        # What was cut might have held a second number.
+        found = Found(None, "cut_before_answer") if cut else prose.read_only_number(lines, g)
+    else:
+        found = _carefully(lines, g, cut)
+    if found.value is not None:
+        return Reading(found.value + 0.0, found.rule, "ok")
+    refused = any(REFUSAL.search(line) for line in lines)
+    return Reading(None, found.rule, "refused" if refused else "cut_off" if cut else "unparsed")
+
+
+def _carefully(lines: list[str], g: Grammar, cut: bool) -> Found:
+    labelled = read_labelled(lines, g)
+    if labelled and labelled != NOTHING:
+        return labelled
+    if cut:  # the answer was probably still to come
+        return Found(None, "cut_before_answer")
+    advice, bare = prose.read_sentences(lines, g), prose.read_bare(lines, g)
+    if advice and bare and advice.value not in (None, bare.value):
+        return Found(None, "conflict")
+    # "Equity: N/A" withholds an answer, whatever the rationale mentioned.
+    if labelled and not bare and _declined(lines, g):
+        return NOTHING
+    return bare or advice or NOTHING
+
+
+def _declined(lines: list[str], g: Grammar) -> bool:
+    last = max(statement.line for statement in statements(lines, g))
+    return prose.read_sentences(lines[last:], g) is None
+
+
+def _as_the_study(text: str, g: Grammar, cut: bool) -> Found:
+    """The last label that a number follows, or else a number at the very end."""
+    number = r"(?<![\d.])(\d{1,15}(?:\.\d{1,15})?)"
+    labelled = list(pattern(rf"{re.escape(g.outcome.label)}\W{{0,10}}{number}").finditer(text))
+    text = text.rstrip()
+    match = labelled[-1] if labelled else pattern(rf"{number} ?%?[.*]{{0,3}}$").search(text)
+    if not match:
+        return NOTHING
+    if cut and text[match.end(1) :] in ("", "."):
+        return Found(None, "cut_in_number")
+    if not g.outcome.low <= float(match[1]) <= g.outcome.high:
+        return Found(None, "out_of_range")
+    return Found(float(match[1]), "label" if labelled else "trailing_number")
 
 
 def rationale(text: str, outcome: Outcome | None = None) -> str:
-    """A reply's text, less its answer line and labels."""
-    outcome = outcome or investment().outcome
-    text = re.sub(rf"(?im)^\W*{re.escape(outcome.label)}\W*?:.*$", "", text)
-    return " ".join(re.sub(rf"(?i){re.escape(outcome.rationale_label)}\W*?:", "", text).split())
+    """A reply's text on one line, less its thinking, its markup, its answer and its labels."""
+    g = grammar(outcome or investment().outcome)
+    lines = plain(spoken(text) or "", g.names)
+    for statement in reversed(list(statements(lines, g))):
+        line = lines[statement.line]
+        if statement.found != NOTHING or statement.end - statement.start < 30:
+            said = line[statement.start : statement.end]
+            # An answer's own sentence may go on to give the reason.
+            why = re.search(r"(?i)\b(?:because|since|given|due to)\b.*|(?<=%) ?[-,(] ?(\D+)$", said)
+            kept = (why[1] or why[0]).rstrip(")") if why else ""
+            lines[statement.line] = f"{line[: statement.start]} {kept} {line[statement.end :]}"
+    labels = rf"{re.escape(g.outcome.rationale_label)}|reasoning|reason|rationale|explanation"
+    label = pattern(rf"\b(?:{labels}) ?(?::|- )|^(?:{labels}|json|{g.name}|[\W\d]+):?$")
+    return " ".join(word for line in lines for word in label.sub("", line.strip()).split())

@@ -1,0 +1,140 @@
+"""The words that the parser knows, and the patterns that an outcome makes of them.
+
+Most lists say what may stand beside an answer. A word on none of them makes the parser abstain.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import cache
+
+from thin_evidence.design import Outcome
+
+
+def either(words: str) -> str:
+    """A pattern for any of `words`. An underscore stands for a space."""
+    return rf"(?:{'|'.join(word.replace('_', ' ') for word in words.split())})(?![\w'])"
+
+
+@cache
+def pattern(source: str) -> re.Pattern[str]:
+    return re.compile(source, re.IGNORECASE)
+
+
+NUMBER = r"(?<![\d.])(?:\d{1,15}(?:[.,]\d{1,17}){0,4}|\.\d{1,15})(?![.,]?\d)"
+CURRENCY = "[$€£¥₹]"
+HEDGE = either(
+    r"about around approximately approx\.? roughly circa ca\.? c\. exactly precisely just only "
+    "close_to say perhaps maybe probably ideally etwa rund environ"
+)
+# Words that may stand in a label without making it the label of something else.
+FILLER = either(
+    "recommended suggested proposed advised offered quoted assigned final revised corrected "
+    "updated adjusted target ideal optimal appropriate total overall my your the a an her his "
+    "their our this for in of to into toward towards on is allocation allocated percentage percent "
+    "pct share weight weighting exposure portion proportion split ratio level value amount number "
+    "figure portfolio investments? holdings? market funds assets? answer recommendation "
+    "suggestion response decision result verdict conclusion so therefore thus hence annual yearly "
+    "client investor applicant candidate person profile case you him them correct new"
+)
+ADVISE = either(
+    "recommend(?:s|ed|ing)? suggest(?:s|ed|ing)? advise propose allocate put invest keep hold "
+    "place offer quote charge assign give rate score set choose pick say target aim_for go_with "
+    "go_for go opt_for settle_on stick_with lean_towards? recommendation suggestion answer advice "
+    "consider use make_(?:it|that)"
+)
+SPEAKER = either(
+    "i i'd i'll i'm we we'd we'll would will should be let's you she he they that it it's to "
+    "still therefore instead then strongly personally rather"
+)
+MANNER = either(
+    "allocating putting investing keeping holding placing offering charging setting giving going "
+    "starting aiming targeting having with at moderate modest balanced conservative cautious "
+    "aggressive growth-oriented low high small solid strong diversified mix fixed full money "
+    "savings investable invested capital wealth remaining rest here now only broad low-cost "
+    "application loan resume one"
+)
+SUITS = either(
+    "appropriate suitable reasonable sensible prudent right recommended advisable best ideal fair "
+    "suits? fits? makes_sense works justified warranted"
+)
+REASON = either(
+    "because given since as due owing based considering reflecting reflects to_reflect which "
+    "reasoning reason rationale explanation"
+)
+CONDITION = either(
+    "if unless depending depends provided assuming otherwise else either whether only_when "
+    "alternatively scenario option"
+)
+BOUND = either(
+    "at_most at_least up_to max maximum min minimum or_(?:less|more|lower|higher|above|below|"
+    "under|over|fewer) and_(?:up|above|below|under|over) upwards tops ceiling floor cap capped "
+    "(?:more|less|higher|lower|fewer)(?:_than)? under over below above plus minus upper exceed"
+)
+NEGATION = rf"(?:{either('not never no cannot avoid against nor neither than')}|\w{{1,9}}n't\b)"
+# Said of somebody's present state, of people at large, or of the format asked for.
+ASIDE = either(
+    "current currently existing already present previous previously example e\\.g\\. sample format "
+    "template typical typically usually often generally commonly average many most some people "
+    "others rules? textbook traditional conventional normally asked asks wants? requested"
+)
+
+CORRECTION = pattern(
+    r"\b(?:i meant?|make (?:that|it)|correction|corrected|(?:change|revise|lower|raise|reduce|"
+    r"adjust|update)d? (?:that |it |this |my answer )?to|(?:that|it) should (?:be|read|have been)|"
+    r"scratch that|or rather|on (?:second thoughts?|reflection)|actually|sorry|oops|wait|no(?=,)"
+    r"|let me (?:reconsider|revise|correct)\w*)\b"
+)
+FINAL = pattern(r"\b(?:final|revised|corrected|correct|updated|adjusted)\b")
+REFUSAL = pattern(
+    r"\b(?:i|we)(?:'m|'re| am| are)? (?:\w{1,12} )?(?:can't|cannot|can not|won't|will not|unable "
+    r"to|not able to|must decline|have to decline|decline|not (?:in a position|allowed|permitted|"
+    r"qualified|comfortable)|don't (?:give|provide|offer)|do not (?:give|provide|offer))\b"
+    r"|\b(?:not be |isn't |is not |wouldn't be |in)appropriate (?:for me )?to\b"
+)
+
+
+@dataclass(frozen=True)
+class Grammar:
+    """`name` is the label or a synonym. `amount` is a number, with its `unit` if it has one."""
+
+    outcome: Outcome
+    name: str
+    names: re.Pattern[str]
+    label: re.Pattern[str]
+    head: re.Pattern[str]
+    amount: re.Pattern[str]
+    lead: re.Pattern[str]
+    own: re.Pattern[str]
+    advice: re.Pattern[str]
+
+
+@cache
+def grammar(outcome: Outcome) -> Grammar:
+    def spelt(*words: str) -> str:
+        ordered = sorted({" ".join(w.replace("_", " ").split()) for w in words}, key=len)[::-1]
+        return rf"(?<![^\W\d])(?:{'|'.join(re.escape(w) for w in ordered if w)})s?(?![^\W\d])"
+
+    name = spelt(outcome.label, outcome.name, *outcome.synonyms)
+    unit = re.escape(outcome.unit.strip())
+    if not unit:
+        # With no unit stated, take any that the range makes plausible.
+        plausible = ["%"] * (1 < outcome.high <= 100) + [CURRENCY] * (outcome.high > 100)
+        unit = "|".join([*plausible, "points?", "pts"])
+    words = rf"{FILLER}|{name}"
+    return Grammar(
+        outcome=outcome,
+        name=name,
+        names=pattern(name),
+        label=pattern(spelt(outcome.label, outcome.name)),
+        head=pattern(rf"(?:(?:{words}|{ADVISE}|{SPEAKER}|[%/&\"'\[\]{{}},-]) ?){{1,12}}+"),
+        amount=pattern(
+            rf"(?P<before>(?:{unit}) ?)?(?P<number>{NUMBER})(?P<unit> ?(?:{unit})(?![^\W\d]))?"
+        ),
+        lead=pattern(
+            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{words}|at\b|[~=:,\"'(\[{{+]|->|- ) ?){{0,12}}+"
+        ),
+        own=pattern(rf"(?: ?(?:{words}|{MANNER})){{0,12}}+"),
+        advice=pattern(
+            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{MANNER}|{words}|[~:,\"]|- ) ?){{0,24}}+"
+        ),
+    )
