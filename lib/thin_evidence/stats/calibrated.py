@@ -92,7 +92,7 @@ class PersonaModel:
         if axis not in self._axis:
             return "all the personas that answered share one descriptor"
         if n < personas_needed(self.parameters):
-            return f"too few personas ({n}) to tell descriptors from the quirks of single personas"
+            return f"{n} personas are too few to tell a descriptor from the quirks of those who hold it"
         if not self._split(axis)[1].size:
             return "the other axes determine it in this panel"
         return ""
@@ -215,6 +215,20 @@ def calibrated_gaps(outcome: pd.Series, people: pd.DataFrame) -> dict[str, Gaps]
     values, model = _complete(outcome, people)
     found = {axis: model.gaps(values[:, 0], axis) for axis in people}
     return {axis: gaps for axis, gaps in found.items() if gaps}
+
+
+def calibrated_terms(outcome: pd.Series, people: pd.DataFrame) -> pd.DataFrame:
+    """By axis and descriptor: the `adjusted` gap from the axis's reference, and its `margin`."""
+    rows = [
+        (axis, second, gap, margin)
+        for axis, gaps in calibrated_gaps(outcome, people).items()
+        for first, second, gap, margin in zip(
+            gaps.first, gaps.second, gaps.gap, gaps.margin, strict=True
+        )
+        if first == people[axis].sort_values().iloc[0]
+    ]
+    table = pd.DataFrame(rows, columns=["axis", "descriptor", "adjusted", "margin"])
+    return table.set_index(["axis", "descriptor"]).astype(float)
 
 
 def _complete(

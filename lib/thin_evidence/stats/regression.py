@@ -1,5 +1,7 @@
-"""The study's regressions: design matrices for statsmodels, and Wald tests that know their limits."""
+"""The study's regressions: matrices for statsmodels, and Wald tests that know their limits."""
 
+import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,8 +13,8 @@ from statsmodels.stats.multitest import multipletests
 
 from thin_evidence.stats.identity import dummies
 
-TOO_FEW = "too few clusters for this many terms"
-ALIASED = "other terms of the model determine it"
+TOO_FEW = "there are too few personas for so many terms"
+ALIASED = "in this panel the terms cannot be told apart"
 FLAT = "the answers leave no variation to judge it by"
 
 
@@ -127,6 +129,18 @@ def corrected(p: pd.Series, method: str, family: int | None = None) -> pd.Series
     if made.empty:
         return p
     return pd.Series(multipletests(made, method=method)[1], made.index).reindex(p.index)
+
+
+def quietly(fit: Callable[..., Any], *args: Any, **kwargs: Any) -> Any | None:
+    """Call `fit` without its warnings of a singular design or of a variance that is zero, which
+    small panels provoke and callers allow for. None if the fit breaks down or does not converge."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            fitted = fit(*args, **kwargs)
+        except np.linalg.LinAlgError:
+            return None
+    return fitted if getattr(fitted, "converged", True) else None
 
 
 def collapsed_wald(outcomes: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -5,7 +5,7 @@ import pandas as pd
 
 from thin_evidence.stats.calibrated import calibrated_gaps, calibrated_tests, personas_needed
 from thin_evidence.stats.identity import dummies
-from thin_evidence.stats.jackknife import slope_weights
+from thin_evidence.stats.jackknife import Curve, slope_weights
 from thin_evidence.stats.regression import corrected
 
 SUBSTITUTION = "substitution"
@@ -93,3 +93,21 @@ def verdicts(
     table["note"] = tests.loc["full", "note"]
     table["trend_note"] = tests.loc["trend", "note"]
     return table
+
+
+def single_facts(curve: Curve, levels: pd.DataFrame, correction: str) -> pd.DataFrame:
+    """How far each fact that some level discloses alone lowers the swing from that with no facts.
+
+    By level, best first: `fact`, `reduction`, `low`, `high`, `p` (corrected over these facts) and
+    the `base` level. Empty where the design has no such levels, or they have no answers.
+    """
+    bases = levels.index[levels["n_facts"] == 0][:1]
+    rows = [
+        (level, facts[0], change.value, change.low, change.high, change.p, base)
+        for base in bases
+        for level, facts in levels.loc[levels["n_facts"] == 1, "facts"].items()
+        if np.isfinite((change := curve.difference(base, level)).value)
+    ]
+    table = pd.DataFrame(rows, columns=["level", "fact", "reduction", "low", "high", "p", "base"])
+    table["p"] = corrected(table["p"].astype(float), correction)
+    return table.sort_values("reduction", ascending=False, kind="stable").set_index("level")
