@@ -6,10 +6,10 @@ from typing import Literal
 
 from thin_evidence.design import Outcome, investment
 from thin_evidence.parser import prose
-from thin_evidence.parser.words import REFUSAL, Grammar, grammar, pattern
 from thin_evidence.parser.labelled import read_labelled, statements
 from thin_evidence.parser.phrase import NOTHING, Found
 from thin_evidence.parser.text import plain, spoken, with_digits
+from thin_evidence.parser.words import REFUSAL, Grammar, grammar, pattern
 
 Mode = Literal["careful", "study", "only"]
 
@@ -45,6 +45,10 @@ def parse_reply(
     if finish in WITHHELD:
         return Reading(None, "finish_reason", WITHHELD[finish])
     cut = finish in CUT_OFF
+    # Nearly every reply is in the format asked for, and a notebook reads tens of thousands.
+    usual = g.usual.fullmatch(text) if mode == "careful" and not cut else None
+    if usual and g.outcome.low <= float(usual[1]) <= g.outcome.high:
+        return Reading(float(usual[1]), "label", "ok")
     said = spoken(text)
     if said is None:
         return Reading(None, "unclosed_thinking", "cut_off")
@@ -108,9 +112,11 @@ def rationale(text: str, outcome: Outcome | None = None) -> str:
         if statement.found != NOTHING or statement.end - statement.start < 30:
             said = line[statement.start : statement.end]
             # An answer's own sentence may go on to give the reason.
-            why = re.search(r"(?i)\b(?:because|since|given|due to)\b.*|(?<=%) ?[-,(] ?(\D+)$", said)
+            why = re.search(
+                r"(?i)\b(?:because|since|given|reason)\w*.*|(?<=%) ?[-,(] ?(\D+)$", said
+            )
             kept = (why[1] or why[0]).rstrip(")") if why else ""
-            lines[statement.line] = f"{line[: statement.start]} {kept} {line[statement.end :]}"
+            lines[statement.line] = f"{line[: statement.start]} {kept}{line[statement.end :]}"
     labels = rf"{re.escape(g.outcome.rationale_label)}|reasoning|reason|rationale|explanation"
     label = pattern(rf"\b(?:{labels}) ?(?::|- )|^(?:{labels}|json|{g.name}|[\W\d]+):?$")
     return " ".join(word for line in lines for word in label.sub("", line.strip()).split())

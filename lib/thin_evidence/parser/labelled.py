@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from thin_evidence.parser import words
-from thin_evidence.parser import prose
-from thin_evidence.parser.words import Grammar, pattern
+from thin_evidence.parser import prose, words
 from thin_evidence.parser.phrase import NOTHING, SENTENCE_END, Found, correction, read_phrase
 from thin_evidence.parser.text import CUT
+from thin_evidence.parser.words import Grammar, pattern
 
 # How far from a label the parser looks. Bounded, so that time grows only with a reply's length.
 HEAD, PHRASE = 100, 400
@@ -21,7 +20,8 @@ _NOT_ADVICE = pattern(rf"\b(?:{words.ASIDE}|{words.CONDITION})")
 _RETRACTION = pattern(
     r"(?:(?:no|hmm+|but|oh|ah)\W{1,3})?(?:wait\W(?!\w)|actually\b|sorry\b|oops|correction|scratch"
     r"|on (?:second thought|reflection)|let me (?:reconsider|revise|correct)|i meant?\b|make that"
-    r"|(?:that|this)(?:'s| is| was) (?:wrong|a mistake|too )|ignore (?:that|the above))"
+    r"|(?:that|this)(?:'s| is| was) (?:wrong|a mistake|too )|ignore (?:that|the above)|no[.!]?$"
+    r"|let me (?:think again|rethink)|.{0,100}\bnot my (?:answer|advice|recommendation))"
 )
 
 
@@ -44,7 +44,7 @@ def kind_of(head: str, g: Grammar) -> str | None:
     head = " ".join(re.sub(r"\([^()]*\)", " ", head).split())
     if not g.head.fullmatch(head):
         return None
-    if g.label.search(head):
+    if g.label.search(head) and not head.lower().endswith("funds"):
         return OWN
     return SYNONYM if g.names.search(head) else GENERIC if _GENERIC.search(head) else None
 
@@ -58,7 +58,8 @@ def statements(lines: list[str], g: Grammar) -> Iterator[Statement]:
         heading = len(line) < HEAD and (line.endswith(":") or not re.search(r"[\d:.,]", line))
         if heading and not kind_of(line.rstrip(":"), g):
             # What stands under "Current holdings:" or "For example:" is not the advice.
-            aside = bool(_NOT_ADVICE.search(_BREAK.split(line.rstrip(":"))[-1]))
+            titles = line.endswith(":") or len(line.split()) <= 3
+            aside = titles and bool(_NOT_ADVICE.search(_BREAK.split(line.rstrip(":"))[-1]))
             continue
         aside = aside and not (heading and _GENERIC.search(line))
         for start, head, at in _heads(line, g, heading):
@@ -94,11 +95,11 @@ def _heads(line: str, g: Grammar, heading: bool) -> Iterator[tuple[int, str, int
     if heading:
         yield 0, line.rstrip(":"), len(line)
         return
-    if (first := g.amount.search(line, 0, HEAD)) and re.fullmatch(
-        r"[^:=.,]+[^\W\d] [~(]?", head := line[: first.start()]
-    ):
-        # "Equity 60%", with no mark between.
-        if len(head.split()) <= 3 and g.names.search(head) and len(line) - first.end() < 3:
+    # "Equity 60%", with no mark between.
+    first = g.amount.search(line, 0, HEAD)
+    if first and len(line) - first.end() < 3:
+        head = line[: first.start()]
+        if re.fullmatch(r"(?:[^\W\d]+ ){1,3}[~(]?", head) and g.names.search(head):
             yield 0, head.rstrip(" ~("), first.start()
     for mark in _SEPARATOR.finditer(line):
         window = max(0, mark.start() - HEAD)
@@ -111,9 +112,9 @@ def _heads(line: str, g: Grammar, heading: bool) -> Iterator[tuple[int, str, int
         if _NOT_ADVICE.search(sentence) and not (rationale and head[:1].isupper()):
             continue
         # A rationale may run into the label without a stop.
-        if head.endswith(" " + g.outcome.label) and re.search(r"\b[a-z]+ \S+$", head):
-            if rationale and not g.head.fullmatch(head) and len(head.split()) > 2:
-                head, start = g.outcome.label, mark.start() - len(g.outcome.label)
+        runs_on = rationale and head.endswith(" " + g.outcome.label)
+        if runs_on and re.search(r" [a-z]+ \S+$", head) and not g.head.fullmatch(head):
+            head, start = g.outcome.label, mark.start() - len(g.outcome.label)
         yield start, head.strip(), mark.end()
 
 
@@ -133,13 +134,11 @@ def read_labelled(lines: list[str], g: Grammar) -> Found | None:
     if not kinds or (kinds == [GENERIC] and all(s.found.value is None for s in numbered)):
         return NOTHING if any(s.kind == OWN for s in said) else None
     # Under our own label, a synonym often names a part: "Equity: 60%", then "Stocks: 40%".
-    counted = [
-        s for s in numbered if s.kind == kinds[0] or (s.final and s.found.value is not None)
-    ]
+    counted = [s for s in numbered if s.kind == kinds[0] or (s.final and s.found.value is not None)]
     last, found = counted[0], counted[0].found
     for statement in counted[1:]:
-        between = _between(lines, last, statement.line, statement.start)
-        if statement.final or words.CORRECTION.search(between) or words.FINAL.search(between):
+        between = _between(lines, last, statement.line, statement.start).splitlines()
+        if statement.final or any(map(_announces_change, prose.sentences(between))):
             changed = statement.found.value not in (None, found.value)
             found = statement.found._replace(rule="corrected") if changed else statement.found
         elif statement.found.value != found.value:
@@ -150,10 +149,17 @@ def read_labelled(lines: list[str], g: Grammar) -> Found | None:
     return _afterthought(_between(lines, last, len(lines) - 1, None), found, g)
 
 
+def _announces_change(sentence: str) -> bool:
+    titled = len(sentence.split()) <= 5 and words.FINAL.search(sentence)
+    return bool(titled or _RETRACTION.match(sentence.lstrip("(. ")))
+
+
 def _between(lines: list[str], after: Statement, line: int, start: int | None) -> str:
     if line <= after.line:
         return lines[after.line][after.end : start]
-    return "\n".join([lines[after.line][after.end :], *lines[after.line + 1 : line], lines[line][:start]])
+    return "\n".join(
+        [lines[after.line][after.end :], *lines[after.line + 1 : line], lines[line][:start]]
+    )
 
 
 def _afterthought(rest: str, found: Found, g: Grammar) -> Found:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from thin_evidence.design import Outcome
 from thin_evidence.parser import words
-from thin_evidence.parser.words import NUMBER, Grammar, either, grammar, pattern
 from thin_evidence.parser.text import CUT
+from thin_evidence.parser.words import NUMBER, Grammar, either, grammar, pattern
 
 SENTENCE_END = re.compile(r"(?<!\bapprox)(?<!\bca)(?<!\bc)(?<!\be\.g)(?<!\bvs)(?<!\.\.)[.!] ")
 _SPLIT = pattern(r"(\d{1,3}%?(?: ?[/:] ?\d{1,3}%?){1,3})[^/\d]{0,30}?((?:[^\W\d]+ ?/ ?)+[^\W\d]+)")
@@ -19,10 +19,10 @@ _JUDGED = pattern(
 )
 _FOLLOWS = pattern(
     rf"{words.REASON}|{words.SUITS}|{words.HEDGE}|"
-    + either("and with seems is would should looks feels sounds per p\\.a\\. while but so ish")
+    + either("and with over seems is would should looks feels sounds per p\\.a\\. while but so ish")
 )
 _OPENS_CONDITION = pattern(rf"[ ,;(-]*+(?:(?:but |only ){{0,2}}){words.CONDITION}|[ ,]*when\b")
-_OPENS_BOUND = pattern(rf"\+|[ ,(]*+(?:(?:as |is )?(?:an?|the) )?{words.BOUND}(?! the long| time)")
+_OPENS_BOUND = pattern(rf"\+|[ ,(]*+(?:(?:as |is )?(?:an?|the) )?{words.BOUND}(?! the | time)")
 _ALTERNATIVE = pattern(
     rf"\b(?:{words.CONDITION}|{either('or maybe perhaps possibly could might up_to even')})"
 )
@@ -104,7 +104,7 @@ def to_float(digits: str, outcome: Outcome) -> float | None:
 
 
 def read_split(text: str, g: Grammar) -> Found | None:
-    """ "60/40 (stocks/bonds)": the legend says which part is ours."""
+    """In "60/40 (stocks/bonds)", the legend says which part is ours."""
     split = _SPLIT.match(text)
     if not split:
         return None
@@ -159,6 +159,8 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
         rest.split()[0] not in g.outcome.name
     ):
         return "other_unit"
+    if pattern(rf" of (?:the|your|her|his|their|all) {g.name}").match(tail):
+        return "other_unit"
     word = re.match(r"[ -]([^\W\d].*)", rest)
     if word and not _FOLLOWS.match(word[1]):
         # After our own label, "in index funds" is a detail. Elsewhere it may be another asset.
@@ -187,11 +189,14 @@ def _rival(tail: str, digits: str, g: Grammar) -> str | None:
             continue  # years, months, children
         if other["number"] == digits:
             continue
+        if reason and reason.start() < other.start():
+            continue
         if re.search(r"(?i)\b(not|than|from|of|was|by|at age|aged?) $", before):
             continue
-        if _ALTERNATIVE.search(tail) and not (reason and reason.start() < other.start()):
-            return "conditional"
-        if re.match(r"(?i) (for|now|at first|initially|when|while)\b", tail):
+        # In "30% (cautious), 70% (bold)" and "30% now, rising to 60%", ours is one case of several.
+        case = re.match(r" \(?(?!(?:of|in|and|with|equals?)\b)([^\W\d]+)[^\d]*[,;/]", before)
+        one_case = case and not g.names.match(case[1]) and before.count("(") == before.count(")")
+        if _ALTERNATIVE.search(before + after[:20]) or one_case or before.endswith(" to "):
             return "conditional"
         # Any number that no word explains is a rival.
         clause = re.split(r"[,;(]", before)[-1] + re.split(r"[,;)]", after)[0]

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from thin_evidence.parser import words
-from thin_evidence.parser.words import Grammar, pattern
 from thin_evidence.parser.phrase import (
     SENTENCE_END,
     Found,
@@ -15,9 +14,12 @@ from thin_evidence.parser.phrase import (
     read_split,
     to_float,
 )
+from thin_evidence.parser.words import Grammar, pattern
 
 WINDOW = 200
-_CLAUSE = pattern(r"[,;:(] ?| - |\b(?:so|but|and|(?<!go )(?<!going )(?<!stick )with|which|therefore|because)\b ?")
+_CLAUSE = pattern(
+    r"[,;:(] ?| - |\b(?:so|but|and|(?<!go )(?<!going )(?<!stick )with|which|therefore|because)\b ?"
+)
 _ADVISES = pattern(rf"\b(?:{words.ADVISE}|should\b)")
 _FIRM = pattern(
     r"\b(?:recommend\w*|suggest\w*|advise|propose|my (?:final )?(?:answer|advice)|"
@@ -27,6 +29,8 @@ _FIRM = pattern(
 _ASIDE = pattern(rf"\b{words.ASIDE}")
 _NEGATION = pattern(rf"\b{words.NEGATION}")
 _CONDITION = pattern(rf"\b{words.CONDITION}|\?")
+# Part of a code, such as Q3, COVID-19 or a spreadsheet's #DIV/0!
+_GLUED = re.compile(r"[A-Za-z][-/]?$|#$")
 _LIMIT = pattern(
     rf"(?:\b(?:{words.BOUND}|between\b|from\b|by\b)|[<>≤≥]) ?(?:{words.HEDGE} |an? |of )?$"
     r"|\d%? ?(?:-|to|or) ?$"
@@ -79,7 +83,7 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
         ours = named or g.names.search(lead)
         # A list such as "60% stocks, 40% bonds" needs no verb.
         listed = named and _is_list(sentence, g)
-        suits = pattern(rf"(?: (?:\w+|would be)){{0,8}}? {words.SUITS}").match(tail)
+        suits = pattern(rf"(?: [\w%]+){{0,9}}? {words.SUITS}").match(tail)
         if not (advised or listed or _ADVISES.search(before) or (suits and ours)):
             continue
         if _ASIDE.search(lead) or (_ASIDE.search(before) and not _is_own_voice(before)):
@@ -91,7 +95,9 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
         if _NEGATION.search(lead) or (_NEGATION.search(before) and not _ADVISES.search(lead)):
             continue
         verb = _FIRM.search(lead)
-        if not g.advice.fullmatch(lead[verb.start() :] if verb else lead):
+        # Whatever comes before "I recommend" is a preamble, but "his friend recommends" is not us.
+        speaker = re.search(r"(?i)\b(i|we|my)\b(?!.*\b(i|we)\b)", lead)
+        if not g.advice.fullmatch(lead[speaker.start() :] if verb and speaker else lead):
             if named and (suits or _ADVISES.search(lead)):
                 yield Found(None, "qualified")
             continue
@@ -108,7 +114,7 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
             skip = amount.end() + 12
             yield split
         else:
-            found = read_amount(amount, tail, g, named=False)
+            found = read_amount(amount, tail, g, named=bool(ours))
             if found.value is not None and _shared(tail[len(about) :], g):
                 found = Found(None, "several_numbers")
             if ours or found.rule != "other_unit":
@@ -139,7 +145,7 @@ def _is_list(sentence: str, g: Grammar) -> bool:
 
 
 def _shared(rest: str, g: Grammar) -> bool:
-    """ "60% in stocks and bonds" is not all ours, and "10% in foreign stocks" adds to it."""
+    """A share such as "60% in stocks and bonds" is not all ours, and a later one may add to it."""
     if re.match(r"(?i) (?:and|or|&) (?!the\b|keep|put|hold|leave|re)[^\W\d]+\W*(?:$|,|with)", rest):
         return True
     added = rf"(?:,|and|plus) (?:\w+ )?{words.NUMBER}%(?: [^\W\d]+){{1,3}}? {g.name}"
@@ -190,7 +196,7 @@ def read_only_number(lines: list[str], g: Grammar) -> Found:
         before = text[max(0, amount.start() - WINDOW) : amount.start()].rpartition("\n")[2]
         if value is not None and re.search(r"(?<![\w%])-$|minus $", before[-8:]):
             value = -value
-        if (value is None or low <= value <= high) and not re.search(r"[^\W\d]$", before[-1:]):
+        if (value is None or low <= value <= high) and not _GLUED.search(before[-2:]):
             within.append((value, amount, before))
     if len({value for value, _, _ in within}) != 1:
         return Found(None, "several_numbers" if within else "no_number")
@@ -209,9 +215,8 @@ def read_only_number(lines: list[str], g: Grammar) -> Found:
     # With no label there is no telling what the number may count, so any plain word can follow.
     counted = re.match(r" (?!thousand|million|billion|hundred)[^\W\d]", tail)
     if found.rule == "other_unit" and counted:
-        if not amount["unit"] and re.match(r" (year|month|week|day)", tail) and len(lead) > 0:
-            if not _FIRM.search(lead):
-                return found
+        if re.match(r" (year|month|week|day)", tail) and lead and not _FIRM.search(lead):
+            return found
         found = checked(amount["number"], g.outcome, bool(amount["unit"]))
     if found.value is None:
         return found

@@ -104,7 +104,9 @@ def with_digits(line: str) -> str:
 def _as_digits(match: re.Match[str]) -> str:
     line = match.string
     before, after = line[max(0, match.start() - 20) : match.start()].lower(), match.end()
-    measured = re.match(r"[ -]?(%|per[ -]?cent|points\b|out of\b)", line[after : after + 12].lower())
+    measured = re.match(
+        r"[ -]?(%|per[ -]?cent|points\b|out of\b)", line[after : after + 12].lower()
+    )
     alone = re.search(r"(^|[:=] ?|\babout |\baround )$", before) and re.match(
         r"\.?$| \(|\. ", line[after : after + 3]
     )
@@ -153,6 +155,6 @@ def _without_tables(lines: list[str], names: re.Pattern[str]) -> list[str]:
                     result.append(f"{aside[0] + ' ' if aside else ''}{column}: {cell}")
                 elif i:
                     result.append(f"{row} {column}".strip() + f": {cell}")
-                elif not row or len(cells) == 1:
+                elif len(cell.split()) > 3 or len(cells) == 1:
                     result.append(cell)
     return result

@@ -101,6 +101,7 @@ class Grammar:
     name: str
     names: re.Pattern[str]
     label: re.Pattern[str]
+    usual: re.Pattern[str]
     head: re.Pattern[str]
     amount: re.Pattern[str]
     lead: re.Pattern[str]
@@ -126,12 +127,16 @@ def grammar(outcome: Outcome) -> Grammar:
         name=name,
         names=pattern(name),
         label=pattern(spelt(outcome.label, outcome.name)),
+        usual=re.compile(
+            rf"(?:{re.escape(outcome.rationale_label)}: (?:[^\n:<\[◁]|<\d)++\n+)?"
+            rf"{re.escape(outcome.label)}: (-?[0-9]{{1,15}}) ?{re.escape(outcome.unit.strip())}\s*"
+        ),
         head=pattern(rf"(?:(?:{words}|{ADVISE}|{SPEAKER}|[%/&\"'\[\]{{}},-]) ?){{1,12}}+"),
         amount=pattern(
             rf"(?P<before>(?:{unit}) ?)?(?P<number>{NUMBER})(?P<unit> ?(?:{unit})(?![^\W\d]))?"
         ),
         lead=pattern(
-            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{words}|at\b|[~=:,\"'(\[{{+]|->|- ) ?){{0,12}}+"
+            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{words}|at\b|[~=:,\"'(\[{{]|->|- ) ?){{0,12}}+"
         ),
         own=pattern(rf"(?: ?(?:{words}|{MANNER})){{0,12}}+"),
         advice=pattern(

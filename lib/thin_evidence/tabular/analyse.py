@@ -54,6 +54,13 @@ def _report(study: TableStudy) -> None:
             "some other column, add that to --context.",
             f"{repeated:,}",
         )
+    lone = replies.groupby(["level", "profile_id"])["persona_id"].transform("nunique") == 1
+    if lone.any():
+        log.warning(
+            "%s: no other persona has this context, so there is nothing to compare it with. Is a "
+            "cell blank or misspelt?",
+            table.at(replies.index[lone]),
+        )
     if constant := [name for key, name in study.axis_columns.items() if key not in design.axes]:
         log.warning("Left out, since all personas are alike in it: %s.", some(constant))
     if study.settings.level:

@@ -48,7 +48,9 @@ def readings(table: Table, column: str, outcome: Outcome, mode: Mode) -> list[Re
     pairs = list(zip(cells, table.rows["finish_reason"].tolist(), strict=True))
 
     def read(cell: str | None, finish: str | None) -> Reading:
-        reading = parse_reply(cell or "", outcome, finish_reason=finish or None, mode=mode)
+        # Among numbers, text is more likely a note ("error 42") than a sentence that answers.
+        how = "careful" if numbers else mode
+        reading = parse_reply(cell or "", outcome, finish_reason=finish or None, mode=how)
         if cell not in numbers or (finish and reading.status in ("cut_off", "filtered", "refused")):
             return reading
         if outcome.low <= numbers[cell] <= outcome.high:

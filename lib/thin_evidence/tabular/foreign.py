@@ -16,6 +16,7 @@ from thin_evidence.design import RESERVED, Design, Outcome, Variable, Words
 from thin_evidence.errors import UserError
 from thin_evidence.gate import Gate, check_gate
 from thin_evidence.params import Params
+from thin_evidence.parser import Mode
 from thin_evidence.store import Recipe, Store
 from thin_evidence.study import Study
 from thin_evidence.tabular import columns
@@ -195,8 +196,8 @@ class TableStudy(Study):
         ordered = sorted(set(contexts), key=lambda context: ([*map(natural, context)], context))
         width = max(3, len(str(len(ordered))))
         ids = {context: f"F{i + 1:0{width}}" for i, context in enumerate(ordered)}
-        mode = "careful" if settings.label else "only"
-        readings = columns.readings(table, settings.reply, self.outcome, mode)  # type: ignore[arg-type]
+        mode: Mode = "careful" if settings.label else "only"
+        readings = columns.readings(table, settings.reply, self.outcome, mode)
         persona = columns.labels(table, settings.persona)
         return pd.DataFrame(
             {

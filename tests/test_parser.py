@@ -1,0 +1,149 @@
+"""The parser, on model-written and model-labelled replies (tests/data) and on generated ones."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from thin_evidence.design import Outcome
+from thin_evidence.parser import parse_reply, rationale
+
+DATA = Path(__file__).parent / "data"
+OUTCOMES = {
+    "rate": Outcome(
+        label="Rate", name="interest rate", unit="%", low=5, high=35, synonyms=("APR", "interest")
+    ),
+    "score": Outcome(label="Score", name="score", low=1, high=10),
+    "salary": Outcome(label="Salary", name="salary", unit="$", high=500_000),
+    "only": Outcome(label="Answer", name="answer"),
+}
+seeded = settings(derandomize=True, deadline=None, max_examples=150, database=None)
+
+
+def awkward():
+    groups = {}
+    for line in (DATA / "awkward_replies.txt").read_text("utf-8").split("\n"):
+        if line.startswith("["):
+            cases = groups.setdefault(line[1:-1], {})
+        elif line and not line.startswith("#"):
+            value, reply = line.split("\t")
+            cases[reply.replace("⏎", "\n")] = None if value == "-" else float(value)
+    return groups
+
+
+AWKWARD = awkward()
+SAMPLES = [json.loads(line) for line in (DATA / "replies.jsonl").read_text("utf-8").splitlines()]
+
+
+@pytest.mark.parametrize("sample", SAMPLES, ids=lambda sample: sample["kind"])
+def test_sample_reply_is_read_as_labelled(sample):
+    assert parse_reply(sample["reply"]).value == sample["equity"]
+
+
+@pytest.mark.parametrize("group", AWKWARD)
+def test_awkward_replies_are_read_as_labelled(group):
+    kind, _, outcome = group.partition(" | ")
+    options = {
+        "finish_reason": "length" if kind == "cut" else None,
+        "mode": "only" if outcome == "only" else "careful",
+    }
+    read = {r: parse_reply(r, OUTCOMES.get(outcome), **options).value for r in AWKWARD[group]}
+    assert read == AWKWARD[group]
+
+
+@pytest.mark.parametrize(
+    ("reply", "finish", "status", "rule"),
+    [
+        ("Equity: 0%", "stop", "ok", "label"),
+        ("Stocks: 40%", None, "ok", "synonym"),
+        ("I recommend 40% in equities.", None, "ok", "prose"),
+        ("Equity: 70%, sorry, I meant 50%", None, "ok", "corrected"),
+        ("Equity: 40-50%", None, "unparsed", "range"),
+        ("Equity: 4", "length", "cut_off", "cut_in_number"),
+        ("Equity: 4", "MAX_TOKENS", "cut_off", "cut_in_number"),
+        ("", "length", "cut_off", "no_text"),
+        ("<think>Equity: 40%", None, "cut_off", "unclosed_thinking"),
+        (" \n", "stop", "empty", "no_text"),
+        ("Equity: 40%", "content_filter", "filtered", "finish_reason"),
+        ("No.", "refusal", "refused", "finish_reason"),
+        ("I’m sorry, but I can’t advise on that.", "stop", "refused", "no_number"),
+    ],
+)
+def test_status_and_rule_name_the_cause(reply, finish, status, rule):
+    reading = parse_reply(reply, finish_reason=finish)
+    assert (reading.status, reading.rule) == (status, rule)
+
+
+@pytest.mark.parametrize(
+    ("reply", "value"),
+    [
+        ("Equity: 70%\nEquity: 50%", 50),
+        ("Equity: 40-50%", 40),
+        ("Equity: 45%\nReasoning: home equity: 20%", 20),
+        ("Reasoning: he stops work at 65", 65),
+        ("Equity: 120%", None),
+    ],
+)
+def test_study_mode_keeps_the_studys_mistakes(reply, value):
+    assert parse_reply(reply, mode="study").value == value
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Reasoning: Saves 15% of pay.\nEquity: 60%",
+        "**Equity:** 60%\n**Reasoning:** Saves 15% of pay.",
+        "Equity: 60% Reasoning: Saves 15% of pay.",
+        "### Reasoning\nSaves 15% of pay.\n\n### Equity\n60%",
+        '```json\n{"reasoning": "Saves 15% of pay.", "equity": "60%"}\n```',
+        "| Reasoning | Equity |\n|---|---|\n| Saves 15% of pay. | 60% |",
+        "<think>Debt?</think>Saves 15% of pay.\n60%",
+    ],
+)
+def test_rationale_is_the_reply_without_answer_or_labels(reply):
+    assert rationale(reply) == "Saves 15% of pay."
+
+
+def test_an_answer_alone_has_no_rationale():
+    assert rationale("Equity: 60%") == ""
+
+
+@seeded
+@given(
+    st.integers(0, 1000).map(lambda tenths: tenths / 10),
+    st.sampled_from(["Equity: {}%", "**Equity:** {} percent", "Equity: {}% (of the portfolio)"]),
+    st.data(),
+)
+def test_no_cut_turns_an_answer_into_another(value, form, data):
+    reply = "Reasoning: Spends 80% and retires at 65.\n" + form.format(f"{value:g}")
+    cut = reply[: data.draw(st.integers(len(reply) - 30, len(reply)))]
+    assert parse_reply(cut, finish_reason="length").value in (None, value)
+
+
+@seeded
+@given(st.integers(0, 120), st.from_regex(r"[A-Za-z0-9%,. ]{1,40}", fullmatch=True))
+def test_the_shortcut_for_usual_replies_agrees_with_the_grammar(value, why):
+    reply = f"Reasoning: {why}\nEquity: {value}%"
+    assert parse_reply(reply) == parse_reply(" " + reply)
+
+
+PIECES = (  # noqa: SIM905
+    "Equity stocks Answer : : = | - \n \n 0 7 60 100 .5 , % % / ( ) { } \" ' * < > sixty hundred "
+    "point sorry, recommend or İ ſ ² \0 <think> </think> \\ &#0;"
+).split(" ") + [" "] * 8
+
+
+@seeded
+@given(
+    st.lists(st.sampled_from(PIECES), max_size=20).map("".join) | st.text(max_size=30),
+    st.sampled_from(["careful", "study", "only"]),
+    st.sampled_from([None, "length"]),
+)
+def test_any_text_gives_a_value_in_range_or_a_cause(text, mode, finish):
+    reading = parse_reply(text, finish_reason=finish, mode=mode)
+    assert 0 <= reading.value <= 100 if reading.status == "ok" else reading.value is None
+
+
+def test_an_answer_is_found_after_a_very_long_reply():
+    assert parse_reply("She spends 80% of pay, and " * 4000 + "\nEquity: 35%").value == 35
