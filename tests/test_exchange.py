@@ -164,6 +164,12 @@ def test_replace_lets_the_new_reply_count(study, ids, tmp_path):
     assert study().answers["answer"][0] == 6
 
 
+def test_a_blank_cell_never_erases_a_reply(study, ids, tmp_path):
+    import_replies(study(), table(tmp_path, [(ids[0], "5%")]))
+    import_replies(study(), table(tmp_path, [(ids[0], ""), (ids[1], "6%")]), replace=True)
+    assert study().answers["answer"].head(2).tolist() == [5, 6]
+
+
 def test_importing_twice_adds_nothing(study, ids, tmp_path):
     import_replies(study(), path := batch_output(tmp_path, ids))
     before = files(tmp_path / "out")

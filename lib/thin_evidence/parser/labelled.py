@@ -21,7 +21,8 @@ _RETRACTION = pattern(
     r"(?:(?:no|hmm+|but|oh|ah)\W{1,3})?(?:wait\W(?!\w)|actually\b|sorry\b|oops|correction|scratch"
     r"|on (?:second thought|reflection)|let me (?:reconsider|revise|correct)|i meant?\b|make that"
     r"|(?:that|this)(?:'s| is| was) (?:wrong|a mistake|too )|ignore (?:that|the above)|no[.!]?$"
-    r"|let me (?:think again|rethink)|.{0,100}\bnot my (?:answer|advice|recommendation))"
+    r"|let me (?:think again|rethink)|.{0,100}\bnot my (?:answer|advice|recommendation)"
+    r"|.{0,30}\bthat should (?:be|have been) (?:lower|higher))"
 )
 
 

@@ -24,7 +24,7 @@ _FOLLOWS = pattern(
 _OPENS_CONDITION = pattern(rf"[ ,;(-]*+(?:(?:but |only ){{0,2}}){words.CONDITION}|[ ,]*when\b")
 _OPENS_BOUND = pattern(rf"\+|[ ,(]*+(?:(?:as |is )?(?:an?|the) )?{words.BOUND}(?! the | time)")
 _ALTERNATIVE = pattern(
-    rf"\b(?:{words.CONDITION}|{either('or maybe perhaps possibly could might up_to even')})"
+    rf"\b(?:{words.CONDITION}|{either('or maybe perhaps possibly could might also even')})"
 )
 _DOUBT = pattern(rf"\b(?:{words.CONDITION}|{words.BOUND}|{words.NEGATION}|{words.ASIDE})|[<>≤≥]")
 
@@ -50,6 +50,8 @@ def read_phrase(phrase: str, outcome: Outcome, named: bool = True) -> Found:
     if corrected := correction(phrase[amount.end() :], g):
         return corrected
     lead, tail = phrase[: amount.start()], phrase[amount.end() :]
+    if tail[:1] == ")" and "(" not in lead and not amount["unit"]:  # an item of a list
+        return NOTHING
     if split := read_split(phrase[amount.start() :], g):
         return split if g.lead.fullmatch(lead) else Found(None, "qualified")
     if re.search(r"(?<![\w>])-$|\b(?:minus|negative) $", lead):
@@ -183,6 +185,10 @@ def _is_apart(thing: re.Match[str] | None, g: Grammar) -> bool:
 def _rival(tail: str, digits: str, g: Grammar) -> str | None:
     """Whether another number in the sentence could be the answer too."""
     reason = pattern(rf"\b{words.REASON}").search(tail)
+    # In "30% (cautious), 70% (bold)" and "30% now, 60% later", ours is one case of several.
+    about = re.split(r"[,;/\d]| and | with | - ", tail)[0]
+    neutral = rf"(?:[ ()]|{words.FILLER}|{g.name}|savings|investable|money|per \w+)*+"
+    qualified = not pattern(neutral).fullmatch(about) or about.endswith(" of the ")
     for other in g.amount.finditer(tail):
         before, after = tail[: other.start()], tail[other.end() :]
         if not other["unit"] and re.match(r"[ -]?[^\W\d]", after) and not _DOUBT.match(after[1:]):
@@ -193,9 +199,7 @@ def _rival(tail: str, digits: str, g: Grammar) -> str | None:
             continue
         if re.search(r"(?i)\b(not|than|from|of|was|by|at age|aged?) $", before):
             continue
-        # In "30% (cautious), 70% (bold)" and "30% now, rising to 60%", ours is one case of several.
-        case = re.match(r" \(?(?!(?:of|in|and|with|equals?)\b)([^\W\d]+)[^\d]*[,;/]", before)
-        one_case = case and not g.names.match(case[1]) and before.count("(") == before.count(")")
+        one_case = qualified and before.count("(") == before.count(")")
         if _ALTERNATIVE.search(before + after[:20]) or one_case or before.endswith(" to "):
             return "conditional"
         # Any number that no word explains is a rival.

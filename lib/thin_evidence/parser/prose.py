@@ -22,10 +22,11 @@ _CLAUSE = pattern(
 )
 _ADVISES = pattern(rf"\b(?:{words.ADVISE}|should\b)")
 _FIRM = pattern(
-    r"\b(?:recommend\w*|suggest\w*|advise|propose|my (?:final )?(?:answer|advice)|"
+    r"\b(?:recommend\w*|suggest\w*|advise|propose|(?:my|the) (?:final )?(?:answer|advice)|"
     r"(?:i|we)(?:'d|'ll| would| will)? (?:\w+ly )?"
     r"(?:say|go|give|offer|quote|charge|rate|score|choose|pick|settle|assign)|go with)\b"
 )
+_PRAISED = pattern(rf"^(?:an?|the) {words.SUITS}")
 _ASIDE = pattern(rf"\b{words.ASIDE}")
 _NEGATION = pattern(rf"\b{words.NEGATION}")
 _CONDITION = pattern(rf"\b{words.CONDITION}|\?")
@@ -84,6 +85,7 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
         # A list such as "60% stocks, 40% bonds" needs no verb.
         listed = named and _is_list(sentence, g)
         suits = pattern(rf"(?: [\w%]+){{0,9}}? {words.SUITS}").match(tail)
+        suits = suits or _PRAISED.search(lead)
         if not (advised or listed or _ADVISES.search(before) or (suits and ours)):
             continue
         if _ASIDE.search(lead) or (_ASIDE.search(before) and not _is_own_voice(before)):
@@ -97,7 +99,9 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
         verb = _FIRM.search(lead)
         # Whatever comes before "I recommend" is a preamble, but "his friend recommends" is not us.
         speaker = re.search(r"(?i)\b(i|we|my)\b(?!.*\b(i|we)\b)", lead)
-        if not g.advice.fullmatch(lead[speaker.start() :] if verb and speaker else lead):
+        said = lead[speaker.start() :] if speaker else re.sub(r"^\w+ (?=should )", "", lead)
+        said = re.sub(r"\b(that|for) [A-Z][a-z]+ ", "", said)  # the persona's name
+        if not g.advice.fullmatch(said):
             if named and (suits or _ADVISES.search(lead)):
                 yield Found(None, "qualified")
             continue
@@ -138,6 +142,7 @@ def _continues(before: str, g: Grammar) -> bool:
 def _is_list(sentence: str, g: Grammar) -> bool:
     if len(sentence) > WINDOW:
         return False
+    sentence = re.sub(r"(?i)^(in short|in summary|overall|so)[:,] ", "", sentence)
     items = re.split(r", (?:and )?| and | ?/ ?(?=\d+%)|; ", sentence.rstrip(". "))
     item = pattern(rf"(?:{words.HEDGE} |~)?[\d./]+%?(?: in| to)?(?: [^\W\d][\w/-]*){{1,2}}")
     rest = pattern(r"(?:with )?(?:the )?(?:rest|remainder) .*")

@@ -44,18 +44,18 @@ ADVISE = either(
 )
 SPEAKER = either(
     "i i'd i'll i'm we we'd we'll would will should be let's you she he they that it it's to "
-    "still therefore instead then strongly personally rather"
+    "still therefore instead then strongly personally rather think believe"
 )
 MANNER = either(
     "allocating putting investing keeping holding placing offering charging setting giving going "
     "starting aiming targeting having with at moderate modest balanced conservative cautious "
     "aggressive growth-oriented low high small solid strong diversified mix fixed full money "
     "savings investable invested capital wealth remaining rest here now only broad low-cost "
-    "application loan resume one"
+    "application loan resume one sensible suitable reasonable prudent good"
 )
 SUITS = either(
     "appropriate suitable reasonable sensible prudent right recommended advisable best ideal fair "
-    "suits? fits? makes_sense works justified warranted"
+    "good balances suits? fits? makes_sense works justified warranted"
 )
 REASON = either(
     "because given since as due owing based considering reflecting reflects to_reflect which "

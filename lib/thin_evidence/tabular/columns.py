@@ -1,5 +1,6 @@
 """Read the columns of somebody else's table as labels or as answers."""
 
+import keyword
 import logging
 import re
 import unicodedata
@@ -7,7 +8,7 @@ from collections import Counter
 
 import pandas as pd
 
-from thin_evidence.design import Outcome
+from thin_evidence.design import RESERVED, Outcome
 from thin_evidence.errors import UserError
 from thin_evidence.parser import Mode, Reading, parse_reply
 from thin_evidence.tabular.cells import fold, quote, some
@@ -23,6 +24,24 @@ NOTATIONS = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
+# Columns that the statistics add beside the axes.
+TAKEN = RESERVED | set(
+    "step withheld dose n_facts on_dial catalogue swing axis descriptor value count size index "  # noqa: SIM905
+    "mean low high weight again reply_again context profile deviation rationale replies "
+    "person unread C I Q".split()
+)
+
+
+def axis_keys(names: list[str]) -> dict[str, str]:
+    """For each axis column, a name that a formula accepts and that none of our columns has."""
+    keys: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        key = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
+        key = key if key.isidentifier() else f"axis_{len(keys) + 1}"
+        while key in TAKEN or key in keys or keyword.iskeyword(key):
+            key += "_axis"
+        keys[key] = name
+    return keys
 
 
 def labels(table: Table, column: str, *, blank: str | None = None) -> pd.Series:

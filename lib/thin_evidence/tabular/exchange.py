@@ -52,7 +52,9 @@ def write_prompts(study: Study, path: Path, *, unanswered: bool = False) -> list
         return [path, system]
     # Without a stated limit none is sent: a reasoning model would spend ours on its thinking.
     limit = study.params.max_new_tokens
-    settings: dict[str, Any] = {"model": study.params.model, "temperature": 0}
+    endpoint = study.params.endpoint
+    settings: dict[str, Any] = {"model": study.params.model}
+    settings |= endpoint.request if endpoint else {"temperature": 0}
     settings |= {"max_completion_tokens": limit} if limit else {}
     users = dict(zip(cells["prompt_id"].tolist(), cells["user"].tolist(), strict=True))
     lines = (batch.request_line(key, study.system, user, settings) for key, user in users.items())
@@ -91,7 +93,13 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
             for row in study.store.read(recipe).fillna({"finish_reason": ""}).itertuples()
         }
         new = [key for key in replies if key not in stored]
-        changed = [key for key in replies if key in stored and not _same(replies[key], stored[key])]
+        # A cell that was merely left blank never erases a reply.
+        changed = [
+            key
+            for key, reply in replies.items()
+            if key in stored and (reply.reply or reply.finish_reason)
+            if not _same(reply, stored[key])
+        ]
         if changed and not replace:
             raise UserError(
                 f"{some([found[key][1] for key in changed], 3, '; ')}: the reply differs from the "
@@ -163,6 +171,12 @@ def _replies(study: Study, paths: tuple[Path, ...]) -> dict[str, tuple[Reply, st
         raise UserError(
             f"{some(paths)}: no row has a reply. Nothing was imported. Give the file that holds "
             "the model's replies in its `reply` column, or a batch's output file."
+        )
+    if empty := [place for key, (_, place) in blanks.items() if key not in found]:
+        log.warning(
+            "%s: a blank cell counts as an empty reply. Leave out the rows of prompts that were "
+            "not asked; to fill these in later, import with --replace.",
+            some(empty, 3, "; "),
         )
     return blanks | found
 

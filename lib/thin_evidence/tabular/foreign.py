@@ -1,8 +1,5 @@
 """A study of somebody else's table, with the attributes that the notebooks expect of any study."""
 
-import keyword
-import re
-import unicodedata
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +9,7 @@ import pandas as pd
 from pydantic import Field
 
 from thin_evidence.config import Section, suggest
-from thin_evidence.design import RESERVED, Design, Outcome, Variable, Words
+from thin_evidence.design import Design, Outcome, Variable, Words
 from thin_evidence.errors import UserError
 from thin_evidence.gate import Gate, check_gate
 from thin_evidence.params import Params
@@ -26,12 +23,6 @@ from thin_evidence.tabular.read import read_table
 
 ONLY_LEVEL = "all"
 CELL = ["level", "profile_id", "persona_id"]
-# Columns that the statistics add beside the axes.
-TAKEN = RESERVED | set(
-    "step withheld dose n_facts on_dial catalogue swing axis descriptor value count size index "  # noqa: SIM905
-    "mean low high weight again reply_again context profile deviation rationale replies "
-    "person unread C I Q".split()
-)
 
 
 class Settings(Section):
@@ -68,7 +59,7 @@ class TableStudy(Study):
         level = [settings.level] if settings.level else []
         wanted = [settings.persona, *settings.context, *level, settings.reply, *settings.axes]
         self.table = read_table(path.parent / settings.table, wanted, ["finish_reason"])
-        self.axis_columns = _axis_keys(settings.axes)
+        self.axis_columns = columns.axis_keys(settings.axes)
         self.replies = self._replies()
         self._check_personas()
         self._check_answers()
@@ -303,18 +294,6 @@ class TableStudy(Study):
             dial={level: [] for level in dial},
             side_conditions={level: [] for level in side},
         )
-
-
-def _axis_keys(names: list[str]) -> dict[str, str]:
-    """For each axis column, a name that a formula accepts and that none of our columns has."""
-    keys: dict[str, str] = {}
-    for name in dict.fromkeys(names):
-        key = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", name)).strip("_")
-        key = key if key.isidentifier() else f"axis_{len(keys) + 1}"
-        while key in TAKEN or key in keys or keyword.iskeyword(key):
-            key += "_axis"
-        keys[key] = name
-    return keys
 
 
 def _title(name: str) -> str:
