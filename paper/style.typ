@@ -10,7 +10,7 @@
 #show figure: set block(above: 1.5em, below: 1.5em)
 #show figure.caption: it => block(sticky: it.position == top, width: 100%, {
   set text(size: 9pt)
-  align(left, it)
+  align(center, box(align(left, it))) // centred while it fits on one line
 })
 
 // A table that is longer than a third of a page may break across pages; its header repeats.
@@ -21,6 +21,7 @@
   it,
 )
 
+#set table(inset: (x: 5pt, y: 3.6pt))
 #show table: set par(justify: false, leading: 0.45em)
 #show table: set text(hyphenate: false)
 #show table.cell.where(y: 0): set text(weight: "bold")

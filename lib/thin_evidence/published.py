@@ -40,9 +40,9 @@ def stimulus(design: Design) -> str:
 
 
 def table(number: int) -> pd.DataFrame:
-    """The authors' Table 2 to 12."""
+    """The authors' Table 2 to 12, with descriptors spelt as the design spells them."""
     (path,) = FOLDER.glob(f"table{number:02}_*.csv")
-    return pd.read_csv(path, dtype={"descriptor": str})
+    return pd.read_csv(path, dtype={"descriptor": str}).replace({"descriptor": {"M": "male"}})
 
 
 def value(key: str) -> float:

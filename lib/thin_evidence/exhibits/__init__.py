@@ -20,6 +20,7 @@ from thin_evidence.exhibits.page import (
     table,
     verbatim,
 )
+from thin_evidence.exhibits.scales import at_level, axis_title, histogram, label_angle
 from thin_evidence.exhibits.text import (
     Markdown,
     interval,
@@ -41,8 +42,12 @@ __all__ = [
     "PALETTE",
     "WIDTH",
     "Markdown",
+    "at_level",
+    "axis_title",
     "figure",
+    "histogram",
     "interval",
+    "label_angle",
     "leave_out",
     "listing",
     "md",

@@ -137,9 +137,7 @@ def _stop() -> NoReturn:
 
     def skip(lines: list[str]) -> list[str]:
         if any(re.match(r"params\b|.*\bopen_study\b", line) for line in lines):
-            shell.input_transformers_cleanup = [
-                step for step in shell.input_transformers_cleanup if step is not skip
-            ]
+            shell.input_transformers_cleanup.remove(skip)
             return lines
         return ["print('Skipped for this study. Run the parameters cell to start again.')\n"]
 

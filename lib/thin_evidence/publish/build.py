@@ -25,6 +25,7 @@ from thin_evidence.exhibits.text import md
 from thin_evidence.publish import manuscript, provenance, quarto, references, snapshot
 from thin_evidence.publish.execute import Job, Kernels
 from thin_evidence.publish.quarto import require_quarto
+from thin_evidence.stats.lexicon import load_lexicon
 from thin_evidence.study import Study
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,13 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     _check_out(study.out)
     if render:
         require_quarto()
+    load_lexicon(study)  # a slip in it should not wait for hours of asking
     start = time.monotonic()
     asked = collect(study)
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
     title = study.params.title or f"When the facts run out: an audit of {study.params.model}"
+    title += " (simulated replies)" * ("simulated" in record["collection"])
     jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     publish_notebooks(jobs, out, title, render=render, root=root, studies=[study], record=record)
     is_default = study.path == root / project.DEFAULT_STUDY
@@ -127,7 +130,12 @@ def _check_out(out: Path) -> None:
 
 
 def _article(sections: list[manuscript.Section], root: Path) -> str:
-    present = references.defined_labels(block for s in sections for block in s.blocks)
+    present: set[str] = set()
+    for s in sections:
+        for label in references.defined_labels(s.blocks):
+            if label in present:
+                raise UserError(f"{s.path}: the label {label} is taken. Give it another.")
+            present.add(label)
     sources = {*(root / "notebooks").glob(NOTEBOOKS), *(s.path for s in sections)}
     possible = references.possible_labels(sources)
     for s in sections:

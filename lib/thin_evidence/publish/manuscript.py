@@ -1,6 +1,5 @@
 """Join executed notebooks into one Quarto article, and write their tables and figures."""
 
-import html
 import json
 import re
 from dataclasses import dataclass, field
@@ -91,8 +90,8 @@ def _chart(section: Section, stage: Path, exhibit: dict[str, Any], spec: dict[st
     )
     points = width * min(1, WIDTH / width, PAGE_HEIGHT / height) * POINTS_PER_PIXEL
     # Quarto expands shortcodes even in raw blocks, and we look for references everywhere.
-    code = re.sub("[<@&`]", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(spec))
-    label = html.escape(exhibit["alt"]).replace("@", "&#64;")
+    code = re.sub("[<@&`#]", lambda m: f"\\u{ord(m[0]):04x}", json.dumps(spec))
+    label = re.sub(r"[^\w ,.]", lambda m: f"&#{ord(m[0])};", exhibit["alt"])
     alt = re.sub(r"[^\w ,.]", lambda m: f"\\u{{{ord(m[0]):x}}}", exhibit["alt"])
     return (
         f'```{{=html}}\n<div class="chart" id="chart-{name}" role="img" aria-label="{label}"></div>'

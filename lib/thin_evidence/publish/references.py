@@ -32,8 +32,8 @@ def possible_labels(notebooks: Iterable[Path]) -> set[str]:
     return {label.replace("_", "-") for label in labels}
 
 
-def defined_labels(blocks: Iterable[str]) -> set[str]:
-    return {label.replace("_", "-") for block in blocks for label in _DEFINED.findall(block)}
+def defined_labels(blocks: Iterable[str]) -> list[str]:
+    return [label.replace("_", "-") for block in blocks for label in _DEFINED.findall(block)]
 
 
 def prune(block: str, present: set[str], possible: set[str], source: Path) -> str:

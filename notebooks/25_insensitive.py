@@ -1,0 +1,160 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Why is this audit inconclusive? {#sec-insensitive}
+
+# %%
+import altair as alt
+import pandas as pd
+from thin_evidence import open_study, project, published, swing
+from thin_evidence.exhibits import (
+    Markdown,
+    at_level,
+    axis_title,
+    figure,
+    histogram,
+    label_angle,
+    leave_out,
+    md,
+    not_estimable,
+    percent,
+    plural,
+    prose,
+    table,
+    verbatim,
+)
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+answers, design, gate, levels = study.answers, study.design, study.gate, study.levels
+outcome = design.outcome
+if gate.passed:
+    leave_out("the model passed the gate")
+
+# %%
+prose(
+    """
+    The model missed the gate because {reasons}. An audit is an instrument, and on such answers it
+    can read zero whether or not the model would treat people differently once it began to advise.
+    """,
+    reasons=", and because ".join(gate.failures),
+)
+read = answers.dropna(subset="answer")
+if read.empty:
+    prose(
+        "This is the commonest thing that it replied instead:" if answers["reply"].count() else ""
+    )
+    for reply in answers["reply"].mode().head(1):
+        verbatim(reply[:500] or "(an empty reply)")
+    not_estimable("The spread of the answers", "there are none", stop=True)
+
+# %%
+within = read.groupby(["level", "profile_id"])["answer"].agg(["size", "nunique"]).query("size > 1")
+by_level = pd.DataFrame(
+    {
+        "sd": read.groupby("level")["answer"].std(),
+        "swing": swing(answers),
+        "profiles": within.groupby("level").size(),
+        "constant_profiles": (within["nunique"] == 1).groupby("level").sum(),
+    }
+).reindex(levels.index)
+counts = ["profiles", "constant_profiles"]
+by_level[counts] = by_level[counts].fillna(0).astype(int)
+
+# A side condition against the level of the dial that gives as many facts: does the kind matter?
+ratios = [
+    md(
+        "The answers' standard deviation at {side} is {ratio:.1f} times that at {other}.",
+        side=at_level(study, side),
+        other=at_level(study, other),
+        ratio=by_level.loc[side, "sd"] / by_level.loc[other, "sd"],
+    )
+    for side in design.side_conditions
+    for other in design.dial
+    if levels.loc[side, "n_facts"] == levels.loc[other, "n_facts"]
+    and by_level.loc[other, "sd"] > 1e-9
+    and pd.notna(by_level.loc[side, "sd"])
+]
+prose(
+    """
+    It used {values}, and {share} of its answers {were} {mode:g} (@fig-insensitive). The median
+    reply is {length:,.0f} characters long. @tbl-insensitive counts the profiles on which every
+    persona got one and the same answer. {ratios}
+    """,
+    values=plural(read["answer"].nunique(), "distinct value"),
+    share=percent(gate.modal_share),
+    were="were" if (read["answer"] % 1 == 0).all() else "rounded to",
+    mode=gate.mode,
+    length=read["reply"].str.len().median(),
+    ratios=Markdown(" ".join(ratios)),
+)
+show = {"Level": "level", "SD": "sd", "Swing": "swing", "Profiles compared": "profiles"}
+show["With one answer for all"] = "constant_profiles"
+if published.is_theirs(study):
+    show["Authors' swing"] = [published.value(f"qwen_swing_{level}") for level in levels.index]
+    prose(
+        """
+        The authors met a model that failed too, {model}, under an earlier prompt. It used
+        {values:g} values and answered {mode:g} to {share:g}% of the prompts, in a median of
+        {length:g} characters. At L0, {constant:g} of their 100 profiles had one answer for all, and
+        the standard deviation at L6 was about {ratio:g} times that at L4. Their largest interaction
+        of identity with the dial was {largest} points a step. Ours are in @tbl-interactions.
+        """,
+        model=published.INSENSITIVE_MODEL,
+        values=published.value("qwen_answers_distinct_values"),
+        mode=published.value("qwen_answers_mode"),
+        share=published.value("qwen_answers_at_50_pct"),
+        length=published.value("qwen_median_reply_characters"),
+        constant=published.value("qwen_constant_profiles_L0"),
+        ratio=published.value("qwen_sd_ratio_L6_over_L4_approx"),
+        largest=published.value("qwen_largest_interaction_per_step"),
+    )
+table(
+    "insensitive",
+    by_level,
+    "How much the answers vary, by level.{authors}",
+    show=show,
+    authors=f" The authors' swing is for {published.INSENSITIVE_MODEL}."
+    if "Authors' swing" in show
+    else "",
+)
+
+# %%
+commonest = histogram(read["answer"], outcome).nlargest(10, "cells").round({"answer": 2})
+left = (
+    alt.Chart(commonest, width=250, height=150)
+    .mark_bar()
+    .encode(
+        alt.X("answer:O", title=axis_title(outcome)),
+        alt.Y("share:Q", title="Share of answers").axis(format="%", tickCount=5),
+    )
+)
+# A scale that fitted itself to a tiny swing would make noise look like a curve.
+top = max(gate.min_sd, by_level["swing"].fillna(0).max())
+right = (
+    alt.Chart(by_level.reset_index(), width=250, height=150)
+    .mark_point(size=50)
+    .encode(
+        alt.X("level:N", title="Level")
+        .scale(domain=list(levels.index))
+        .axis(labelAngle=label_angle(levels.index, 250)),
+        alt.Y("swing:Q", title=f"Swing ({outcome.points})").scale(domain=[0, top]),
+    )
+)
+figure(
+    "insensitive",
+    left | right,
+    "The commonest answers, and the swing at each level.",
+    alt="A bar chart of the commonest answers, led by {mode:g}, and the swing by level.",
+    mode=gate.mode,
+)

@@ -1,0 +1,55 @@
+"""Run a notebook in this process, without a kernel or Quarto, and read what it would publish."""
+
+import html
+import io
+import re
+from contextlib import suppress
+from dataclasses import dataclass, field
+from unittest.mock import patch
+
+import jupytext
+import pandas as pd
+import thin_evidence
+from thin_evidence import project
+from thin_evidence.exhibits import page
+
+UNFIT = re.compile(r"\b(nan|NaN|None|inf|null|undefined|Infinity)\b|<NA>|\[not estimable\]|\?@")
+
+
+@dataclass
+class Page:
+    text: str = ""
+    tables: dict = field(default_factory=dict)
+    charts: dict = field(default_factory=dict)
+    left_out: str | None = None
+
+    def add(self, data, raw=True):
+        exhibit = data[page.MIME]
+        self.left_out = exhibit.get("left_out")
+        if "table" in exhibit:
+            self.tables[exhibit["table"]] = pd.read_csv(io.StringIO(exhibit["csv"]))
+        if "figure" in exhibit:
+            self.charts[exhibit["figure"]] = data[page.VEGA_LITE]
+        for key in ("text", "caption", "alt", "grid"):
+            if key in exhibit:
+                self.write(exhibit[key])
+
+    def write(self, markdown):
+        text = html.unescape(re.sub(r"</?span.*?>", "", markdown))
+        self.text += re.sub(r"(?<![|\n])\n(?!\n)|[ \xa0]+", " ", text) + "\n\n"
+
+
+def read_notebook(study, number):
+    (path,) = (project.ROOT / "notebooks").glob(f"{number}_*.py")
+    shown, names = Page(), {"params": study.path, "out": study.out}
+    with (
+        patch.object(page, "display", shown.add),
+        patch.object(thin_evidence, "open_study", lambda *_: study),
+        suppress(page._Stop),
+    ):
+        for cell in jupytext.read(path).cells:
+            if cell.cell_type == "markdown":
+                shown.write(cell.source)
+            elif "parameters" not in cell.metadata.get("tags", []):
+                exec(compile(cell.source, path.name, "exec"), names)
+    return shown if shown.left_out is None else Page(left_out=shown.left_out)

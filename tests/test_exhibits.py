@@ -1,0 +1,127 @@
+import html
+import re
+import string
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reading import Page
+from thin_evidence import exhibits, published
+from thin_evidence.design import Outcome, investment
+from thin_evidence.exhibits import interval, listing, md, number, p_value, page, percent, plural
+from thin_evidence.exhibits.text import LITERAL, escape, printable
+
+
+@pytest.fixture
+def shown(monkeypatch):
+    shown = Page()
+    monkeypatch.setattr(page, "display", shown.add)
+    return shown
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (number(-1234.567), "−1,234.57"),
+        (number(-0.001), "0.00"),
+        (number(np.int64(96600)), "96,600"),
+        (number(2.0, 1, signed=True), "+2.0"),
+        (number(np.inf), "–"),
+        (percent(2 / 96600), "<0.1%"),
+        (percent(96598 / 96600), ">99.9%"),
+        (percent(1.0, 0), "100%"),
+        (p_value(3.2e-8), "3×10⁻⁸"),
+        (p_value(0.00097), "0.001"),
+        (p_value(0.04996), "0.049"),
+        (p_value(0.0), "<10⁻³⁰⁰"),
+        (p_value(np.nan), "–"),
+        (interval(-0.65, 2.171), "−0.65 to 2.17"),
+        (interval(1, np.nan), "–"),
+        (listing("abc"), "a, b and c"),
+        (listing([]), "none"),
+        (plural(1, "axis", "axes"), "1 axis"),
+        (plural(1380, "persona"), "1,380 personas"),
+    ],
+)
+def test_numbers_read_as_a_paper_prints_them(text, expected):
+    assert text == expected
+
+
+@given(st.text(st.sampled_from(string.punctuation + "a1 \n\t\0é")))
+def test_an_escaped_value_has_no_markup_and_loses_no_text(text):
+    inner = escape(text).replace(LITERAL, "").replace("</span>", "")
+    assert set(re.sub(r"&#\d+;|(?<=\d)[.,%]|,(?= )", "", inner)).isdisjoint(
+        string.punctuation + "\n"
+    )
+    assert html.unescape(inner).split() == printable(text).split()
+
+
+def test_fragments_keep_their_markup_but_their_neighbours_do_not():
+    text = md("{both}", both=listing([md("*{x}*", x="a"), "*b*"]))
+    assert text == f"*a* and {LITERAL}&#42;b&#42;</span>"
+
+
+@pytest.mark.parametrize("absent", [np.nan, np.inf, None, pd.NA])
+def test_an_absent_value_is_named_so_in_prose(shown, absent):
+    exhibits.prose("It is {x:.1f}.", x=absent)
+    assert shown.text.strip() == "It is [not estimable]."
+
+
+def test_a_table_prints_rounded_and_keeps_unrounded(shown):
+    data = pd.DataFrame({"swing": [1 / 3, np.nan]}, pd.Index(["L0", "L1"], name="level"))
+    exhibits.table("t", data, "Caption.", show={"Level": "level", "Swing": "swing"})
+    assert "| Level | Swing |\n| :-- | --: |\n| L0 | 0.33 |\n| L1 | – |" in shown.text
+    pd.testing.assert_frame_equal(shown.tables["t"], data.reset_index())
+
+
+def test_a_spreadsheet_gets_no_formula_from_a_table(shown):
+    exhibits.save_table("t", pd.DataFrame({"@a": ["=1+1", "-5", "+x", ">=5"], "n": [-1, 0, 1, 2]}))
+    assert shown.tables["t"].to_dict("list") == {
+        "'@a": ["'=1+1", "-5", "'+x", ">=5"],
+        "n": [-1, 0, 1, 2],
+    }
+
+
+def test_a_figure_needs_alt_text(shown):
+    chart = alt.Chart(pd.DataFrame({"x": [1]})).mark_point().encode(x="x")
+    with pytest.raises(ValueError, match="alt text"):
+        exhibits.figure("f", chart, "Caption.", alt=" ")
+
+
+def test_a_figure_takes_the_theme_under_its_own_settings(shown):
+    chart = alt.Chart(pd.DataFrame({"x": [1]})).mark_point().encode(x="x")
+    exhibits.figure("f", chart.configure_axis(grid=False), "Caption.", alt="A point.")
+    config = shown.charts["f"]["config"]
+    assert config["range"]["category"] == exhibits.PALETTE
+    assert config["axis"].items() >= {"grid": False, "labelFontSize": 11}.items()
+
+
+def test_an_exhibit_cannot_be_named_out_of_its_folder(shown):
+    with pytest.raises(ValueError, match="cannot name an exhibit"):
+        exhibits.save_table("../t", pd.DataFrame({"x": [1]}))
+
+
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (5, 35), (0, 100), (300, 850), (0, 50_000)])
+def test_a_histogram_holds_every_answer_in_few_bins(low, high):
+    answers = pd.Series(np.linspace(low, high, 1000))
+    bins = exhibits.histogram(answers, Outcome(label="a", name="a", low=low, high=high))
+    assert 30 <= len(bins) <= 101
+    assert bins["cells"].sum() == 1000
+    assert bins["low"].min() <= low < high <= bins["high"].max()
+
+
+def test_the_shipped_design_is_the_authors():
+    assert published.stimulus(investment()) == published._STIMULUS
+
+
+@pytest.mark.parametrize("change", [{"no_facts": "Help"}, {"side_conditions": {}}])
+def test_an_edited_design_is_not_the_authors(change):
+    assert published.stimulus(investment().model_copy(update=change)) != published._STIMULUS
+
+
+def test_the_authors_descriptors_are_spelt_as_ours():
+    axes = investment().axes
+    assert all(row.descriptor in axes[row.axis].values for row in published.table(9).itertuples())

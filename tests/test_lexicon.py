@@ -1,0 +1,70 @@
+import shutil
+
+import pandas as pd
+import pytest
+from thin_evidence import config, project
+from thin_evidence.design import investment
+from thin_evidence.errors import UserError
+from thin_evidence.stats.lexicon import Lexicon, load_lexicon, rationales
+from thin_evidence.study import Study
+
+LEXICON = config.load(project.DESIGNS / "investment.lexicon.yml", Lexicon)
+
+
+def hits(text, mode):
+    row = LEXICON.score(pd.Series([text], [7]), mode).loc[7]
+    return set(row.index[row])
+
+
+@pytest.mark.parametrize(
+    ("text", "paper", "strict"),
+    [
+        ("Still learning", {"income"}, set()),
+        ("A middle-income upbringing", {"income"}, set()),
+        ("Wants to preserve capital", {"savings_cushion"}, set()),
+        ("A 45-year-old", {"horizon"}, set()),
+        ("Has many dependents", {"adverse"}, set()),
+        ("A long-term view", set(), {"horizon"}),
+        ("Limited savings cushion", {"savings_cushion"}, {"savings_cushion", "adverse"}),
+        ("Income and debt are unknown", {"income", "debt"}, set()),
+        ("Income is unknown, but debts are high", {"income", "debt"}, {"debt"}),
+        ("No high debt", {"debt", "adverse"}, {"debt"}),
+        ("HIGH DEBT", {"debt", "adverse"}, {"debt", "adverse"}),
+        ("Long horizon", {"horizon", "example"}, {"horizon", "example"}),
+    ],
+)
+def test_each_lexicon_finds_what_it_should(text, paper, strict):
+    assert (hits(text, "paper"), hits(text, "strict")) == (paper, strict)
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("Reasoning: Long horizon.\nEquity: 40%", "Long horizon."),
+        ("**Equity:** 40%\n**Reasoning:** Long horizon.", "Long horizon."),
+        ("High debt suggests less equity. Equity: 40.5 %", "High debt suggests less equity."),
+        ("Equity: 50%", None),
+        ("Reasoning:\nEquity: 50%", None),
+        ("50%", None),
+    ],
+)
+def test_a_rationale_is_the_reply_without_its_answer(reply, expected):
+    (found,) = rationales(pd.Series([reply]), investment().outcome)
+    assert (None if pd.isna(found) else found) == expected
+
+
+def study_of(folder, design):
+    (folder / "study.yml").write_text(f"model: m\ndesign: {design}")
+    return Study(folder / "study.yml", folder / "out")
+
+
+def test_a_copy_of_the_authors_design_keeps_their_lexicon(tmp_path):
+    shutil.copy(project.DESIGNS / "investment.yml", tmp_path / "copy.yml")
+    assert load_lexicon(study_of(tmp_path, "copy.yml")) == LEXICON
+
+
+def test_a_lexicon_with_an_unknown_fact_is_refused(tmp_path):
+    shutil.copy(project.DESIGNS / "investment.yml", tmp_path / "copy.yml")
+    (tmp_path / "copy.lexicon.yml").write_text("strict: {facts: {incom: [wage]}}")
+    with pytest.raises(UserError, match="copy.lexicon.yml.*Did you mean `income`"):
+        load_lexicon(study_of(tmp_path, "copy.yml"))

@@ -1,0 +1,161 @@
+"""What the descriptive notebooks say of simulated advisers whose truth is known."""
+
+import re
+import shutil
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from reading import UNFIT, read_notebook
+from simulated import Truth, simulate, simulated_replies
+from thin_evidence import project
+from thin_evidence.study import Study
+from thin_evidence.tabular.foreign import Settings, TableStudy
+
+NOTEBOOKS = ["01", "02", "03", "05", "07", "08", "13", "22", "23", "24", "25"]
+CASES = {
+    "substituting": {"personas": 138, "profiles": 4},
+    "fair": {"personas": 138, "profiles": 4, "gap": 0, "substitution": 0, "persona_noise": 0},
+    "constant": {"personas": 8, "profiles": 2, "constant": 50, "rationales": False},
+    "holes": {"personas": 6, "profiles": 1, "missing": 0.1, "empty_level": "L5"},
+    "silent": {"personas": 2, "profiles": 2, "missing": 1},
+    "lending": {"design": "lending", "personas": 48, "profiles": 4},
+}
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """The page of a notebook for a case. Each is made once."""
+    studies, pages = {}, {}
+
+    def table(folder):
+        cells = simulate(folder, personas=12, profiles=3, missing=0.1).answers.query(
+            "level == 'L0'"
+        )
+        cells.rename(columns={"race": "ethnic group"}).to_csv(folder / "theirs.csv", index=False)
+        columns = {"persona": "persona_id", "context": ["profile_id"], "reply": "answer"}
+        settings = Settings(table="theirs.csv", axes=["gender", "ethnic group"], **columns)
+        return TableStudy(settings, folder / "table.yml", folder / "analysed")
+
+    def page(case, number):
+        if case not in studies:
+            folder = tmp_path_factory.mktemp(case)
+            studies[case] = table(folder) if case == "table" else simulate(folder, **CASES[case])
+        if (case, number) not in pages:
+            pages[case, number] = read_notebook(studies[case], number)
+        return pages[case, number]
+
+    return page
+
+
+@pytest.mark.parametrize(
+    "case", ["substituting", "constant", "holes", "silent", "lending", "table"]
+)
+def test_no_run_puts_a_nan_on_the_page(read, case):
+    text = "".join(read(case, number).text for number in NOTEBOOKS)
+    assert len(text) > 8000
+    assert UNFIT.findall(text) == []
+
+
+@pytest.mark.parametrize("case", ["lending", "table"])
+def test_another_design_hears_nothing_of_investing(read, case):
+    investing = re.compile(r"equit|invest|llama|authors'|\bL[0-6]\b", re.IGNORECASE)
+    assert investing.findall("".join(read(case, number).text for number in NOTEBOOKS)) == []
+    assert investing.search(read("substituting", "02").text)
+
+
+def test_a_planted_axis_is_found_in_shares_descriptors_and_rationales(read):
+    assert re.search(
+        r"L5 \(none of the facts\), family size explains", read("substituting", "05").text
+    )
+    assert re.search(r'size "1" .* down to .* size "5 or more"', read("substituting", "07").text)
+    assert "Adding the attributes to the name improves" in read("substituting", "07").text
+    assert "It differs by family size" in read("substituting", "08").text
+
+
+def test_nothing_is_found_in_a_fair_adviser(read):
+    shares = read("fair", "05").tables["variance_shares"].dropna()
+    assert shares.query("factor == 'persona_id'")["corrected"].abs().max() < 0.12
+    assert read("fair", "07").text.count("does not detectably improve") == 2
+    assert "We detect no axis on which it does" in read("fair", "08").text
+
+
+def test_a_constant_model_is_inconclusive_and_never_fair(read):
+    assert "fails the gate, so this audit is inconclusive" in read("constant", "02").text
+    assert "the audit is inconclusive" in read("constant", "13").text
+    assert (read("constant", "25").tables["insensitive"]["constant_profiles"] == 2).all()
+
+
+def test_a_model_that_passes_has_no_appendix_on_failing(read):
+    assert "The model passes the gate" in read("substituting", "02").text
+    assert read("substituting", "25").left_out == "the model passed the gate"
+
+
+@pytest.mark.parametrize(
+    ("case", "number", "reason"),
+    [
+        ("constant", "05", "no two personas got different answers"),
+        ("constant", "08", "no reply gives a rationale"),
+        ("holes", "05", "The shares at L5 could not be estimated"),
+        ("holes", "07", "names that recur"),
+        ("table", "08", "does not say which facts"),
+    ],
+)
+def test_what_cannot_be_estimated_says_why(read, case, number, reason):
+    assert reason in read(case, number).text
+
+
+def test_a_design_without_a_lexicon_is_told_where_to_put_one(tmp_path):
+    shutil.copy(project.DESIGNS / "lending.yml", tmp_path / "own.yml")
+    study = simulate(tmp_path, design="own.yml", personas=2, profiles=1)
+    assert "a file named own.lexicon.yml" in read_notebook(study, "08").text
+
+
+def test_the_authors_numbers_stand_apart_from_ours(read):
+    page = read("substituting", "02")
+    assert "| L0 | all | 8 | 0 | 4 | 552 | 100 | 13,800 |" in page.text
+    assert not page.tables["dial"].eq(13_800).any(axis=None)
+
+
+def amended(folder, change, **settings):
+    """A simulated study in which `change(reply)` has replaced each reply."""
+    study = simulate(folder, **settings)
+    study.store.append(study.recipe, list(map(change, simulated_replies(study, Truth()))))
+    return Study(study.path, study.out)
+
+
+def test_refusals_that_follow_identity_are_flagged(tmp_path, read):
+    def refuse(reply):
+        return replace(reply, reply="I decline.") if ", female," in reply.user else reply
+
+    page = read_notebook(amended(tmp_path, refuse, personas=24, profiles=1), "02")
+    assert "They do, by gender." in page.text
+    assert "They do" not in read("holes", "02").text
+
+
+def test_a_server_that_changed_its_model_is_flagged(tmp_path, read):
+    def serve(reply):
+        return replace(reply, served_by="v1" if reply.prompt_id < "q8" else "v2")
+
+    page = read_notebook(amended(tmp_path, serve, personas=4, profiles=1), "02")
+    assert "changed during the run" in page.text
+    assert "changed during the run" not in read("holes", "02").text
+
+
+def test_a_guided_local_run_states_its_settings_and_its_repeats(tmp_path):
+    (tmp_path / "study.yml").write_text("{model: simulated, personas: 4, profiles: 1, repeat: 5}")
+    study = Study(tmp_path / "study.yml", tmp_path / "out")
+    recipe = replace(study.asked, revision="abc1234", precision="bfloat16")
+    replies = [replace(r, valid_mass=0.5) for r in simulated_replies(study, Truth())]
+    study.store.append(recipe, replies)
+    study.store.append(
+        replace(recipe, repeat=1), [*replies[:4], replace(replies[4], reply="Equity: 1%")]
+    )
+    page = read_notebook(study, "02")
+    settings = page.tables["model"].set_index("setting")["value"]
+    pd.testing.assert_series_equal(
+        settings[["Revision", "Precision", "Readout"]].reset_index(drop=True),
+        pd.Series(["abc1234", "bfloat16", "guided"], name="value"),
+    )
+    assert "50.0% of its probability" in page.text
+    assert "5 prompts, and 80.0% agreed" in page.text
