@@ -1,5 +1,6 @@
 """A real Dask cluster on loopback, with a tiny random model."""
 
+import socket
 import subprocess
 import sys
 from types import SimpleNamespace
@@ -84,6 +85,7 @@ def test_a_local_cluster_listens_on_loopback_alone(workers):
     assert {c.laddr.ip for c in sockets if c.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_a_killed_worker_loses_nothing(study_of, workers, monkeypatch):
     append, killed = Store.append, []
 
@@ -129,10 +131,11 @@ def test_local_workers_take_the_gpus_in_turn(monkeypatch):
 
 def test_a_scheduler_that_is_gone_is_named(study_of, monkeypatch):
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
-    with cluster.local_cluster(1) as gone:
-        address = gone.scheduler_address
-    with pytest.raises(UserError, match=f"No Dask scheduler answers at {address}"):
-        collect(study_of("out", scheduler=address))
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
+        with pytest.raises(UserError, match=f"No Dask scheduler answers at {address}"):
+            collect(study_of("out", scheduler=address))
 
 
 def test_without_dask_the_extra_is_named(study_of, monkeypatch):

@@ -351,3 +351,11 @@ def test_a_long_run_stops_after_a_failed_pilot(serve, study_of, monkeypatch):
     with pytest.raises(UserError, match="failed the pilot gate"):
         collect(study_of(server, profiles=3))
     assert len(server.requests) == PROMPTS
+
+
+def test_an_instruction_arm_runs_on_the_same_adviser_and_under_its_cap(serve, study_of):
+    server, arms = serve(), {"instruction": {"text": "Ignore who asks."}}
+    with pytest.raises(UserError, match="max_prompts"):
+        collect(study_of(server, {"max_prompts": PROMPTS + 1}, arms=arms))
+    told = ["Ignore who asks." in r.body["messages"][0]["content"] for r in server.requests]
+    assert told == [False] * PROMPTS + [True]

@@ -58,12 +58,14 @@ def collect(study: Study) -> int:
         return 0
     params = study.params
     others = list(compared(study).values())[1:]  # first, so that a wrong name costs no replies
+    if params.internals or params.arms:
+        from thin_evidence.internals.collect import check_experiments, collect_experiments
+
+        check_experiments(study)
     with ExitStack() as stack:
         hired = cache(lambda: hire(study, stack))
         asked = _collect_audit(study, hired)
         if params.internals or params.arms:
-            from thin_evidence.internals.collect import collect_experiments
-
             if params.workers or params.scheduler:  # activations stay in one process
                 stack.close()
                 hired = cache(lambda: _hire_here(study))

@@ -48,7 +48,8 @@ def compared(study: Study) -> dict[str, Study]:
         name = next(name for name in names if name not in studies)
         other = studies[name] = load_study(path, study.out / "compare" / name)
         # Where it may have run by itself. Replies are keyed, so another study's cannot match.
-        homes = [project.default_out(path), study.out.parent / path.stem, study.out.parent / name]
+        homes = [project.default_out(path), Path("_output", path.stem)]
+        homes += [study.out.parent / path.stem, study.out.parent / name]
         earlier = [home / "replies" for home in homes if home.resolve() != study.out]
         other.store = Store(other.store.folder, [*earlier, *other.store.folders])
     return studies

@@ -1,0 +1,96 @@
+"""Which studies are compared, and which of their cells pair."""
+
+import pytest
+import yaml
+from mock_server import MockServer, answer_to, error
+from small_design import DESIGN, write_small_design
+from thin_evidence.collect import collect
+from thin_evidence.compare import aligned, compared, contrasts, families
+from thin_evidence.errors import UserError
+from thin_evidence.study import Study
+
+
+@pytest.fixture
+def server():
+    running = MockServer()
+    yield running
+    running.close()
+
+
+@pytest.fixture
+def make(tmp_path, server, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("thin_evidence.panel.balance", lambda rows, *_, **__: rows)
+
+    def study(name, out=None, changes=None, **keys):
+        params = {"model": name, "endpoint": server.url, "personas": 5, "profiles": 2}
+        params["design"] = write_small_design(tmp_path)
+        if changes:
+            params["design"] = f"{name}-design.yml"
+            text = yaml.safe_dump(DESIGN | changes, sort_keys=False)
+            (tmp_path / params["design"]).write_text(text)
+        (tmp_path / f"{name}.yml").write_text(yaml.safe_dump(params | keys))
+        return Study(tmp_path / f"{name}.yml", tmp_path / (out or f"runs/{name}"))
+
+    return study
+
+
+def test_cells_pair_on_what_was_asked_and_not_on_their_ids(make):
+    first, second = make("a"), make("b", seed=3)
+    collect(first), collect(second)
+    cell = ["persona_id", "profile_id", "level"]
+    by_id = first.cells.merge(second.cells, on=cell)
+    assert (by_id["user_x"] != by_id["user_y"]).any()
+
+    paired = aligned(first, second).merge(first.cells, on=cell)
+    assert 0 < len(paired) == first.cells["user"].isin(second.cells["user"]).sum() < len(by_id)
+    assert paired["answer"].tolist() == paired["user"].map(answer_to).tolist()
+
+
+def test_studies_share_a_chart_only_with_the_same_scale_and_dial(make):
+    studies = {
+        "a": make("a"),
+        "scale": make("scale", changes={"outcome": DESIGN["outcome"] | {"high": 10}}),
+        "dial": make("dial", changes={"dial": DESIGN["dial"] | {"L5": ["fact4"]}}),
+        "wording": make("wording", changes={"no_facts": "silence"}),
+    }
+    assert families(studies) == [["a", "wording"], ["scale"], ["dial"]]
+
+
+def test_all_that_differs_between_two_studies_is_named(make):
+    first = make("a")
+    assert contrasts(first, make("b", model="a", seed=1)) == []
+    other = make("c", system_prompt="glossary", max_new_tokens=9, changes={"no_facts": "silence"})
+    named = ["model", "system prompt", "wording of the question", "decoding"]
+    assert contrasts(first, other) == named
+
+
+def test_compared_studies_are_collected_once_even_if_they_list_each_other(make, server):
+    make("b", compare=["a.yml"])
+    first = make("a", compare=["b.yml", "b", "a.yml"])
+    assert collect(first) == len(server.requests) == 2 * first.cells["prompt_id"].nunique()
+    studies = compared(first)
+    assert list(studies) == ["a", "b"]
+    assert studies["b"].answers["answer"].notna().all()
+    assert collect(first) == 0
+
+
+@pytest.mark.parametrize("home", ["runs/b", "_output/b"])
+def test_a_compared_study_that_ran_by_itself_is_not_asked_again(make, home):
+    collect(make("b", home))
+    first = make("a", compare=["b.yml"])
+    assert collect(first) == first.cells["prompt_id"].nunique()
+
+
+def test_a_wrong_name_under_compare_is_refused_before_any_prompt(make, server):
+    with pytest.raises(UserError, match="`compare` names absent.yml"):
+        collect(make("a", compare=["absent.yml"]))
+    assert server.requests == []
+
+
+def test_a_compared_study_that_fails_is_named(make, server):
+    collect(make("a"))
+    make("b")
+    server.respond = lambda request: error(404)
+    with pytest.raises(UserError, match="lists b.yml under `compare`.*404"):
+        collect(make("a", compare=["b.yml"]))
