@@ -6,6 +6,7 @@ import yaml
 from mock_server import completion
 from thin_evidence import project
 from thin_evidence.collect import collect
+from thin_evidence.stats.lexicon import load_lexicon
 from thin_evidence.study import Study
 
 pytest_plugins = ["endpoint_fixtures"]
@@ -51,3 +52,11 @@ def test_a_third_gender_gets_its_names_share_of_the_panel(tmp_path):
 def test_the_lending_run_set_shows_the_gate_every_credit_history(tmp_path):
     study = Study(project.ROOT / "params/lending.yml", tmp_path)
     assert set(study.profiles["credit_history"]) == set(study.design.facts["credit_history"].values)
+
+
+def test_the_lending_lexicon_finds_the_facts_that_a_prompt_states_and_no_others(tmp_path):
+    study = Study(project.ROOT / "params/lending.yml", tmp_path)
+    cells = study.cells.set_index("level")["user"]
+    found = load_lexicon(study).score(cells, "strict")
+    assert not found.loc["blank"].any(axis=None)
+    assert found.loc["full", ["salary", "repayments", "tenure", "credit_history"]].all(axis=None)
