@@ -164,7 +164,7 @@ def read_bare(lines: list[str], g: Grammar) -> Found | None:
         rf"[\"'(\[]?(?:{words.HEDGE} |~ ?)?-?{g.amount.pattern}"
         rf"(?: ?(?:/|out of|-|to|or) ?\d+%?)?[\"')\]]?[.!]?"
     )
-    found = []
+    found: list[Found | None] = []
     for i, line in enumerate(filled):
         parts = SENTENCE_END.split(line)
         for j in {0, len(parts) - 1}:

@@ -65,13 +65,10 @@ class TableStudy(Study):
         self._check_answers()
         dial, side, self.order_basis = self._order()
         self.design = self._design(dial, side)
-        self.params = Params(
-            model=settings.model or f"the model behind {Path(settings.table).name}",
-            title=settings.title,
-            personas=len(self.personas),
-            profiles=len(self.profiles),
-            readout="free",
-        )
+        model = settings.model or f"the model behind {Path(settings.table).name}"
+        stated = {"model": model, "title": settings.title, "readout": "free"}
+        sizes = {"personas": len(self.personas), "profiles": len(self.profiles)}
+        self.params = Params.model_validate(stated | sizes)
 
     @property
     def recipe(self) -> Recipe:
