@@ -9,7 +9,7 @@ import sys
 import textwrap
 from pathlib import Path
 
-import jupytext
+import jupytext.cli
 import nbclient
 import psutil
 import pytest
@@ -131,6 +131,16 @@ def test_a_notebook_that_stops_early_is_no_error_in_plain_jupyter(root):
     assert notebook.cells[-1].outputs[0].data["text/plain"] == "2"
 
 
+def test_pairing_the_shipped_notebooks_leaves_them_as_they_are(root):
+    sources = sorted((project.ROOT / "notebooks").glob("[0-9]*.py"))
+    copies = [shutil.copy(path, root / "notebooks") for path in sources]
+    shutil.copy(project.ROOT / "notebooks" / "jupytext.toml", root / "notebooks")
+    jupytext.cli.jupytext(["--quiet", "--sync", *copies])
+    for source in sources:
+        assert (root / "notebooks" / source.with_suffix(".ipynb").name).is_file()
+        assert (root / "notebooks" / source.name).read_text() == source.read_text()
+
+
 def test_a_notebook_must_declare_its_parameters(root):
     job = Job(write(root, "01_a", ""), {"parms": "x"})
     with pytest.raises(UserError, match="01_a.py does not declare `parms`"):
@@ -235,3 +245,11 @@ def test_a_kernel_that_dies_is_named(root, study):
     write(root, "01_a", "import os\nos._exit(1)")
     with pytest.raises(UserError, match="kernel of .*01_a.py stopped"):
         publish(study, render=False)
+
+
+def test_the_manuals_example_notebook_runs(root, study):
+    manual = (project.ROOT / "docs" / "manuscript.md").read_text()
+    (root / "notebooks" / "14_drift.py").write_text(manual.split("```python\n")[1].split("```")[0])
+    publish(study, render=False)
+    assert (study.out / "tables" / "drift.csv").read_text().count("\n") == 1 + len(study.levels)
+    assert (study.out / "figures" / "drift.pdf").is_file()

@@ -32,6 +32,9 @@ def run(
     from thin_evidence.publish import publish
     from thin_evidence.study import load_study
 
-    folder = publish(load_study(params or project.default_study(), out), render, only or ())
+    if params is None:
+        params = project.default_study()
+        out = out or project.default_out(params)
+    folder = publish(load_study(params, out), render, only or ())
     made = ["paper.html", "paper.pdf"] if render else ["tables", "figures"]
     typer.echo(f"Wrote {folder / made[0]} and {folder / made[1]}.")

@@ -50,6 +50,8 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     load_lexicon(study)  # a slip in it should not wait for hours of asking
     start = time.monotonic()
     asked = collect(study)
+    for part in ("answers", "gate", "repeats") if asked else ():
+        vars(study).pop(part, None)  # the caller may have read them before there were replies
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
     title = study.params.title or f"When the facts run out: an audit of {study.params.model}"

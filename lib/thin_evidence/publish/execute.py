@@ -18,6 +18,7 @@ from typing import Any
 import jupytext
 import nbformat
 import papermill
+import psutil
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import AsyncKernelManager
 from nbclient.exceptions import DeadKernelError
@@ -26,8 +27,9 @@ from papermill.exceptions import PapermillExecutionError
 from thin_evidence.errors import UserError
 from thin_evidence.publish import snapshot
 
-# A kernel with a full study holds about 400 MB, so more than this would cost more than it saves.
+# With more kernels than this, the run only waits for its longest notebook.
 MAX_KERNELS = 4
+KERNEL_BYTES = 300_000_000
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
@@ -58,8 +60,7 @@ class Kernels:
         """Each notebook as it finishes. The first failure, or Ctrl-C, stops the others."""
         notebooks = [_read(job) for job in jobs]
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
-        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-        with ThreadPoolExecutor(min(MAX_KERNELS, max(2, cores))) as pool:
+        with ThreadPoolExecutor(self._affordable()) as pool:
             futures = [pool.submit(self._run, *pair) for pair in zip(jobs, notebooks, strict=True)]
             try:
                 for future in as_completed(futures):
@@ -72,6 +73,12 @@ class Kernels:
                     if process is not None:
                         with suppress(OSError):
                             process.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
+
+    def _affordable(self) -> int:
+        cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+        study_bytes = sum(path.stat().st_size for path in self.scratch.glob("*.pickle"))
+        fit = psutil.virtual_memory().available // (KERNEL_BYTES + 3 * study_bytes)
+        return max(1, min(MAX_KERNELS, max(2, cores), fit))
 
     def _run(self, job: Job, notebook: nbformat.NotebookNode) -> Executed:
         start = time.monotonic()
