@@ -1,5 +1,6 @@
 """What a server's replies and faults become in the store."""
 
+import itertools
 import logging
 import os
 import signal
@@ -174,6 +175,41 @@ def test_a_server_that_is_down_is_named(serve, study_of):
     server.close()
     with pytest.raises(UserError, match=f"{server.url}: the connection failed"):
         collect(study_of(server, {"retries": 0}))
+
+
+def test_a_server_that_never_answered_is_given_up_early(serve, study_of):
+    server = serve(lambda request: None)
+    with pytest.raises(UserError, match="connection failed"):
+        collect(study_of(server))
+    assert len(server.requests) == 3
+
+
+def test_a_rate_limit_uses_up_no_retries_while_others_get_through(serve, study_of):
+    turns = [threading.Event() for _ in range(5)]
+    unlucky, count, lock = [], itertools.count(), threading.Lock()
+
+    def respond(request):
+        """Each refusal of one prompt lets another through, and waits until that is followed up."""
+        with lock:
+            if request.number and not unlucky:
+                unlucky.append(request.user)
+        if request.user in unlucky:
+            refused = sum(r.user == request.user for r in server.requests)
+            if refused > 4:
+                for turn in turns:
+                    turn.set()
+                return sound(request)
+            turns[refused - 1].set()
+            while len(server.requests) < 2 * refused + 2:
+                time.sleep(0.005)
+            return error(429)
+        if request.number:
+            turns[min(next(count), 4)].wait(60)
+        return sound(request)
+
+    server = serve(respond)
+    assert collect(study_of(server, {"concurrency": 2, "retries": 1})) == PROMPTS
+    assert len(server.requests) == PROMPTS + 4
 
 
 def test_one_bad_prompt_does_not_hold_up_the_others(serve, study_of):

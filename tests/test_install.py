@@ -1,6 +1,7 @@
 """The package away from its checkout: what a wheel carries, and `init`."""
 
 import os
+import re
 import shutil
 import site
 import subprocess
@@ -11,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import yaml
 from mock_server import MockServer
 from thin_evidence import project, scaffold
 from thin_evidence.errors import UserError
@@ -84,9 +86,11 @@ def install(requirement, folder):
 
 
 @pytest.fixture
-def served():
+def served(monkeypatch):
     server = MockServer()
-    yield f"model: m\nendpoint: {server.url}\npersonas: 8\nprofiles: 3\nsystem_prompt: short\n"
+    monkeypatch.setenv("MY_KEY", "made-up-key")
+    endpoint = {"url": server.url, "key_env": "MY_KEY", "headers": {"X-Team": "made-up-team"}}
+    yield yaml.safe_dump({"model": "m", "endpoint": endpoint, "personas": 8, "profiles": 3})
     server.close()
 
 
@@ -102,6 +106,8 @@ def test_a_wheel_runs_anywhere_and_without_quarto(wheel, tmp_path, served):
     run(*command, "--no-render", **bare)
     assert (tmp_path / "out/tables/swing.csv").is_file()
     assert list((tmp_path / "out/figures").glob("*.svg"))
+    written = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
+    assert not [path for path in written if re.search(b"made-up-(key|team)", path.read_bytes())]
 
 
 @pytest.mark.slow

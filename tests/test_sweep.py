@@ -58,7 +58,7 @@ def comparison(tmp_path_factory):
         "stuck": {"constant": 20},
         "strangers": {"personas": 3, "seed": 9},
     }
-    shared = {"design": "lending", "personas": 30, "profiles": 4, "seed": 1}
+    shared = {"design": "lending", "personas": 30, "profiles": 6, "seed": 1, "evidence": 50}
     studies = {name: simulate(folder / name, **shared | truth) for name, truth in truths.items()}
     members = [Member(name, study.path, study.out) for name, study in studies.items()]
     members.append(Member("broken", folder / "broken.yml", folder / "broken", "no such model"))

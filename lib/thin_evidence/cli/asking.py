@@ -37,5 +37,9 @@ def collect(
         study.params = study.params.model_copy(update={"workers": workers, "scheduler": scheduler})
     if not estimate:
         typer.echo(f"Asked the model {collecting.collect(study):,} prompts.")
+        counts = study.answers["status"].value_counts()
+        if set(counts.index) != {"ok"}:
+            listed = ", ".join(f"{count:,} {status}" for status, count in counts.items())
+            typer.echo(f"Not every cell has an answer: {listed}.", err=True)
     elif not collecting.estimate(study):
         typer.echo("No prompt of the audit is left to ask.")

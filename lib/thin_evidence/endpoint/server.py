@@ -55,6 +55,7 @@ class Server:
         self._accepted: set[str | None] = set()
         self._rejected: set[str | None] = set()
         self._ignored: set[str] = set()
+        self._reached = False
         self._quiet_until = 0.0
         self._warned: set[str] = set()
         self._lock = threading.Lock()
@@ -104,19 +105,19 @@ class Server:
         self, body: dict[str, Any], field: str | None, stop: threading.Event
     ) -> Completion | None:
         """Retry passing faults. None means that the server rejected `field`."""
-        own_pause = 0.0
-        for attempt in range(self.settings.retries + 1):
-            stop.wait(own_pause)
-            while not stop.is_set() and (left := self._quiet_until - time.monotonic()) > 0:
-                stop.wait(left)
-            if stop.is_set():
-                raise Stopped
-            own_pause = min(FIRST_PAUSE * 2**attempt, LONGEST_PAUSE) * random.uniform(1, 1.5)
+        own_pause, failures = 0.0, 0
+        while True:
+            served = self.tokens
+            self._await_turn(own_pause, stop)
+            own_pause = min(FIRST_PAUSE * 2**failures, LONGEST_PAUSE) * random.uniform(1, 1.5)
             try:
                 response = self.connection.post(body)
             except openai.APIConnectionError as error:
-                failure = self._unreached(error)
+                failure, failures = self._unreached(error), failures + 1
+                # A server that has never answered is at another address, not briefly away.
+                failure.general |= not self._reached and failures > min(2, self.settings.retries)
             else:
+                self._reached = True
                 status, data = response.status_code, responses.read_json(response.content)
                 if completion := responses.read_completion(status, data):
                     self._accepted.add(field)
@@ -132,9 +133,19 @@ class Server:
                     raise failure
                 if not failure.general and self._pause(response):
                     own_pause = 0.0
-            if failure.general:
+                # While others get through, a rate limit is a queue, however often it is met.
+                failures += not (status == 429 and failures and self.tokens > served)
+            if failure.general or failures > self.settings.retries:
                 raise failure
-        raise failure
+            if failures == 3:
+                self.warn(f"Still retrying: {str(failure).partition(' (')[0]}")
+
+    def _await_turn(self, pause: float, stop: threading.Event) -> None:
+        stop.wait(pause)
+        while not stop.is_set() and (left := self._quiet_until - time.monotonic()) > 0:
+            stop.wait(left)
+        if stop.is_set():
+            raise Stopped
 
     def _pause(self, response: httpx2.Response) -> bool:
         """Hold back every thread for as long as the server asks."""
