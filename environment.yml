@@ -1,4 +1,4 @@
-# Programs and compiled packages come from conda-forge; the rest from PyPI.
+# Programs and torch come from conda-forge. pip adds the rest, within the bounds in pyproject.toml.
 # For a CUDA build of torch, see "A GPU" in docs/models.md.
 name: thin-evidence
 channels:
@@ -9,5 +9,6 @@ dependencies:
   - pip
   - quarto>=1.9,<2
   - pytorch-cpu>=2.13,<3
+  - llama.cpp=*=cpu*  # a real OpenAI-compatible server, for the tests
   - pip:
       - --editable .[dev]

@@ -1,0 +1,42 @@
+PREFIX := $(CURDIR)/.conda
+CONDA ?= $(shell for tool in micromamba mamba conda; do command -v $$tool && break; done)
+# Without --no-capture-output, conda would hold the progress bar back until the end.
+RUN = "$(CONDA)" run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) --prefix "$(PREFIX)"
+READY := .conda/.ready
+
+.PHONY: paper env lint test test-full lab bench bench-analysis
+
+paper: env
+	$(RUN) thin-evidence run $(if $(PARAMS),"$(PARAMS)")
+
+env: $(READY)
+
+$(READY): environment.yml pyproject.toml
+	@test -n "$(CONDA)" || { \
+	  echo "Install micromamba, mamba or conda, then run make again. micromamba is one file:"; \
+	  echo "  https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"; \
+	  exit 1; }
+	if test -d .conda/conda-meta; \
+	then CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$(CONDA)" env update --prefix "$(PREFIX)" --file environment.yml; \
+	else "$(CONDA)" env create --yes --prefix "$(PREFIX)" --file environment.yml; fi
+	touch $@
+
+lint: env
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+test: lint
+	$(RUN) pytest -m "not slow"
+
+test-full: lint
+	$(RUN) pytest
+
+lab: env
+	$(RUN) jupyter lab
+
+bench: env
+	$(RUN) python bench/speed.py $(if $(LLAMA_SERVER),--llama-server "$(LLAMA_SERVER)") $(if $(PARTS),--parts $(PARTS))
+
+bench-analysis: env
+	$(RUN) python bench/analysis.py
