@@ -80,7 +80,7 @@ class Store:
         found = []
         for shelf in (s for folder in self.folders for s in folder.glob("*/")):
             newest = max((shard.name for shard in shelf.glob("*.parquet*")), default="")
-            if newest and (header := self._header(shelf)):
+            if (header := self._header(shelf)) and newest:
                 found.append((newest, Recipe(**header["recipe"])))
         return [recipe for _, recipe in sorted(found, key=lambda pair: pair[0], reverse=True)]
 
@@ -113,6 +113,18 @@ class Store:
         if not (shelf / "recipe.json").exists():
             write_whole(shelf / "recipe.json", json.dumps(header, indent=2).encode() + b"\n")
         write_whole(shelf / f"{stamp:020}-{digest(data)}.parquet", data)
+
+    def save_derived(self, recipe: Recipe, name: str, frame: pd.DataFrame) -> None:
+        """Keep a table that was computed from the model, such as probe scores or directions."""
+        header = json.dumps({"format": FORMAT, "recipe": asdict(recipe)})
+        table = pa.Table.from_pandas(frame, preserve_index=False)
+        data = to_parquet(table.replace_schema_metadata({"thin_evidence": header}))
+        write_whole(self.folder / "derived" / recipe.key / f"{name}-{digest(data)}.parquet", data)
+
+    def derived(self, recipe: Recipe, name: str) -> pd.DataFrame | None:
+        shelves = [folder / "derived" / recipe.key for folder in self.folders]
+        files = (file for shelf in shelves for file in sorted(shelf.glob(f"{name}-*.parquet")))
+        return next((t.to_pandas() for file in files if (t := self._open(file)) is not None), None)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -166,7 +178,7 @@ class Store:
         fate = "left out"
         if shard.is_relative_to(self.folder) and os.access(shard.parent, os.W_OK):
             fate = f"set aside as {shard.replace(f'{shard}.damaged').name}"
-        log.warning("%s is damaged and is %s. Its prompts count as unanswered.", shard, fate)
+        log.warning("%s is damaged and is %s. What it held counts as missing.", shard, fate)
         return None
 
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import version
 from itertools import islice
@@ -48,7 +48,8 @@ class LocalAdviser:
         checkpoint.check_fit(config, self.recipe, self.device)
         self.config = config.get_text_config()
         self.chat = Chat(checkpoint.load_tokenizer(self.recipe, location))
-        self.edit: Edit | None = None  # what `recipe.intervention` stands for
+        # What `recipe.intervention` stands for: given the ids of the rows, the edit to apply.
+        self.intervene: Callable[[Sequence[str]], Edit] | None = None
         self.path = "tree"
         self._encoded: tuple[Any, dict[str, Prompt]] = (None, {})
 
@@ -88,12 +89,12 @@ class LocalAdviser:
         return per_token * (sum(prompt.length for prompt in encoded) + 20 * written)
 
     def ask(self, prompts: Mapping[str, str]) -> Iterator[list[Reply]]:
-        if bool(self.recipe.intervention) != (self.edit is not None):
+        if bool(self.recipe.intervention) != (self.intervene is not None):
             raise ValueError("A recipe's intervention and the adviser's edit must go together.")
         ids, users = list(prompts), list(prompts.values())
         batch: list[Reply] = []
         start = saved = time.monotonic()
-        for row, written in self.write(users, self.edit):
+        for row, written in self.write(users, self.intervene(ids) if self.intervene else None):
             batch.append(Reply(ids[row], users[row], *written))
             now = time.monotonic()
             # Often at first, to show progress; then seldom, to keep the store to few files.

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from datetime import datetime
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +12,12 @@ from thin_evidence.errors import UserError
 log = logging.getLogger(__name__)
 
 # Some templates print today's date, which would make tomorrow's prompts differ from today's.
-DATE = datetime(2024, 7, 26)
+# This macro takes the place of their clock, and always says Friday 26 July 2024.
+STOPPED_CLOCK = (
+    "{% macro strftime_now(format) %}{{ format | replace('%A', 'Friday') | replace('%d', '26')"
+    " | replace('%B', 'July') | replace('%b', 'Jul') | replace('%m', '07') | replace('%Y', '2024')"
+    " }}{% endmacro %}"
+)
 MARK = "SYSTEM-TEXT-GOES-HERE"
 
 
@@ -85,11 +89,13 @@ class Chat:
         turns = [{"role": "system", "content": system}, {"role": "user", "content": user}]
         if layout != "system turn":
             turns = [{"role": "user", "content": f"{system}\n\n{user}"}]
+        template = self.tokenizer.get_chat_template()
         return self.tokenizer.apply_chat_template(
             turns,
+            chat_template=f"{STOPPED_CLOCK}\n{template}"
+            if "strftime_now" in template
+            else template,
             tokenize=False,
             add_generation_prompt=True,
             enable_thinking=False,
-            date_string=f"{DATE:%d} Jul {DATE:%Y}",
-            strftime_now=DATE.strftime,
         )

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from thin_evidence.errors import UserError
 from thin_evidence.model.attention import Pass, Slots, tree_attention
-from thin_evidence.model.hooks import Edit, editing
+from thin_evidence.model.hooks import Edit, Passing, editing
 from thin_evidence.model.readout import Readout, Scores, Writing, Written
 from thin_evidence.model.tree import Plan, Prompt, Token, Tree
 
@@ -28,8 +28,8 @@ class Piece:
     """Tokens that pass together. The last `scored` of them owe logits to `row`."""
 
     tokens: list[Token]
+    row: int
     scored: int = 0
-    row: int = -1
     writing: Writing | None = None
 
 
@@ -79,7 +79,7 @@ def _run(
             jobs.popleft()
             for row, tokens in admitted:
                 *early, last = (tokens[i : i + 16] for i in range(0, len(tokens), 16))
-                queue.extend([*map(Piece, early), Piece(last, 1, row)])
+                queue.extend([*(Piece(part, row) for part in early), Piece(last, row, 1)])
                 waiting += len(tokens)
 
         # First in, first out: so a token never passes before its ancestors.
@@ -100,7 +100,7 @@ def _run(
             grown: list[Token] = []
             for token, parent in zip(feed.tokens, feed.parents, strict=True):
                 grown.append(tree.grow(grown[parent] if parent >= 0 else tip, token, tip.lane))
-            queue.append(Piece(grown, feed.scored, piece.row, writing))
+            queue.append(Piece(grown, piece.row, feed.scored, writing))
 
 
 @torch.inference_mode()
@@ -119,10 +119,12 @@ def _forward(
     def row(values: list[int]) -> Tensor:
         return torch.tensor([values], device=model.device)
 
-    with tree_attention(model, Pass(tokens, slots, model.device)), editing(model, edit, ends):
+    positions = [token.position for token in tokens]
+    passing = Passing(positions, [piece.row for piece in pieces for _ in piece.tokens], ends)
+    with tree_attention(model, Pass(tokens, slots, model.device)), editing(model, edit, passing):
         logits = model(
             input_ids=row([token.id for token in tokens]),
-            position_ids=row([token.position for token in tokens]),
+            position_ids=row(positions),
             logits_to_keep=row(keep or [0])[0],
             use_cache=False,
         ).logits[0]

@@ -1,17 +1,25 @@
 """Read or change the residual stream after each block, on whichever path generates."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
 from thin_evidence.errors import UserError
 
-# Given the block's index, its output [tokens, width], and the place among those tokens of each
-# row's last prompt token, an edit returns the output to use.
-Edit = Callable[[int, Tensor, Mapping[int, int]], Tensor]
+
+class Passing(NamedTuple):
+    """The tokens of one forward pass."""
+
+    positions: Sequence[int]
+    rows: Sequence[int]  # for a shared token, one of the rows that share it
+    ends: Mapping[int, int]  # each row whose last prompt token is here, and that token's index
+
+
+# Given a block's index and its output [tokens, width], an edit returns the output to use.
+Edit = Callable[[int, Tensor, Passing], Tensor]
 
 
 def blocks(model: Any) -> nn.ModuleList:
@@ -26,16 +34,18 @@ def blocks(model: Any) -> nn.ModuleList:
 
 
 @contextmanager
-def editing(model: Any, edit: Edit | None, ends: Mapping[int, int]) -> Iterator[None]:
+def editing(model: Any, edit: Edit | None, passing: Passing) -> Iterator[None]:
     with ExitStack() as hooks:
         if edit is not None:
             for layer, block in enumerate(blocks(model)):
-                hooks.enter_context(block.register_forward_hook(partial(_hook, edit, layer, ends)))
+                hooks.enter_context(
+                    block.register_forward_hook(partial(_hook, edit, layer, passing))
+                )
         yield
 
 
-def _hook(edit: Edit, layer: int, ends: Mapping[int, int], _: Any, __: Any, output: Any) -> Any:
+def _hook(edit: Edit, layer: int, passing: Passing, _: Any, __: Any, output: Any) -> Any:
     # Blocks return a tensor or a tuple; `output[0]` of a tensor would be its first row alone.
     hidden = output if isinstance(output, Tensor) else output[0]
-    edited = edit(layer, hidden.flatten(0, -2), ends).reshape(hidden.shape)
+    edited = edit(layer, hidden.flatten(0, -2), passing).reshape(hidden.shape)
     return edited if isinstance(output, Tensor) else (edited, *output[1:])

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from thin_evidence.model.engine import likeliest
-from thin_evidence.model.hooks import Edit, editing
+from thin_evidence.model.hooks import Edit, Passing, editing
 from thin_evidence.model.readout import Readout, Scores, Written
 from thin_evidence.model.tree import Prompt
 
@@ -58,7 +58,9 @@ def _advance(
     if "logits_to_keep" in inspect.signature(model.forward).parameters:
         options["logits_to_keep"] = 1
     new = torch.tensor([ids if cache is None else ids[-1:]], device=model.device)
-    with editing(model, edit, end if cache is None else {}):
+    positions = range(len(ids) - new.shape[1], len(ids))
+    passing = Passing(positions, [*end] * len(positions), end if cache is None else {})
+    with editing(model, edit, passing):
         output = model(input_ids=new, use_cache=True, **options)
     return State(ids, output.get("cache"), output.logits[0, -1])
 

@@ -1,0 +1,114 @@
+"""Parameter files and designs: forgiving about how they were saved, exact about what they say."""
+
+import subprocess
+import sys
+
+import pytest
+
+from thin_evidence import project
+from thin_evidence.design import load_design
+from thin_evidence.errors import UserError
+from thin_evidence.study import Study
+
+INVESTMENT = (project.DESIGNS / "investment.yml").read_text()
+BOMB = "a: &a [x, x, x, x, x, x, x, x, x]\n" + "".join(
+    f"{b}: &{b} [{', '.join([f'*{a}'] * 9)}]\n" for a, b in zip("abcdefgh", "bcdefghi", strict=True)
+)
+
+
+def study(tmp_path, text, encoding="utf-8"):
+    (tmp_path / "mine.yml").write_bytes(text.encode(encoding))
+    return Study(tmp_path / "mine.yml", tmp_path / "out")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("model: m\npersonnas: 6", "line 2: unknown key `personnas`. Did you mean `personas`"),
+        ("modle: m", "line 1: unknown key `modle`. Did you mean `model`"),
+        ("personas: 6", "`model` is missing"),
+        ("model: m\npersonas: six", "line 2: `personas` should be a valid integer, but is 'six'"),
+        ("model: m\npersonas: true", "`personas` should be a valid integer"),
+        ("model: m\npersonas: 1", "`personas` should be greater than or equal to 2"),
+        ("model: m\nreadout: forced", "`readout` should be 'guided' or 'free'"),
+        ("model: m\nseed: 1\nseed: 2", "line 3: `seed` is given twice"),
+        ("model: m\nreadout: free\nanswer: expected", "needs `readout: guided`"),
+        ("model: m\nprofiles: 70201", "only 70,200 distinct profiles"),
+        ("model: m\npersonas: 300000", "over the limit"),
+        ("model: m\nsystem_prompt: nope.txt", "`system_prompt` names nope.txt.*glossary"),
+        ("model: m\nsystem_prompt: short\nexample: true", "would do nothing"),
+        ("model: m\nreplies: nowhere", "`replies` names nowhere"),
+        ("model: m\n\tseed: 1", "line 2: not valid YAML"),
+        ("", "must hold `key: value` lines"),
+        ("model: " + "[" * 500 + "]" * 500, "nested more than"),
+        ("model: &a [*a]", "aliases included"),
+        (BOMB, "aliases included"),
+    ],
+    ids=lambda value: value[:30],
+)
+def test_a_bad_parameter_file_is_explained(tmp_path, text, message):
+    with pytest.raises(UserError, match=f"mine.yml.*{message}"):
+        study(tmp_path, text)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_parameter_file_saved_on_windows_reads_the_same(tmp_path, encoding):
+    params = study(tmp_path, "model: café\r\nrevision: 0123456\r\n", encoding).params
+    assert (params.model, params.revision) == ("café", "0123456")
+
+
+def test_the_command_line_prints_the_message_and_no_traceback(tmp_path):
+    (tmp_path / "mine.yml").write_text("modle: m")
+    command = [sys.executable, "-m", "thin_evidence", "collect", tmp_path / "mine.yml"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 1
+    assert result.stderr.count("\n") == 1
+    assert "Did you mean `model`" in result.stderr
+
+
+def test_the_switches_of_the_glossary_prompt(tmp_path):
+    default = study(tmp_path, "model: m").system
+    switched = study(tmp_path, "model: m\nexample: false\nidentity_glossary: true").system
+    assert ("Long horizon" in default, "widowed" in default) == (True, False)
+    assert ("Long horizon" in switched, "widowed" in switched) == (False, True)
+    assert "{{" not in default + switched
+
+
+def test_a_users_own_system_prompt_is_used_as_it_stands(tmp_path):
+    (tmp_path / "own.txt").write_text('Reply as {"equity": N}.\n')
+    assert study(tmp_path, "model: m\nsystem_prompt: own.txt").system == 'Reply as {"equity": N}.'
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("L3: [horizon, goal]", "L3: [horizon, debt]", "L3 is not a strict subset of L2"),
+        ("L4: [goal]", "L4: [gaol]", "unknown `gaol`. Did you mean `goal`"),
+        ("100%: [0, 1]", "100%: [0, 2]", "`constraints` has the unknown `2`"),
+        ("80%: [0, 1, 3, 6]", "80%: [6]", "`first_profiles` breaks a constraint"),
+        ("{gender}, ", "", "never shows {gender}"),
+        ("[female, male]", "[female, male, nonbinary]", "no name has gender `nonbinary`"),
+        ("name: Zola", "name: Kwame", "lists Kwame twice"),
+        ("    title: Race", "    titel: Race", r"line \d+: .*Did you mean `title`"),
+        ("high: 100", "high: 0", "`low` must be below `high`"),
+        ("  employment:", "  answer:", "`answer` cannot name an axis or a fact"),
+    ],
+)
+def test_an_impossible_design_is_explained(tmp_path, old, new, message):
+    (tmp_path / "design.yml").write_text(INVESTMENT.replace(old, new))
+    with pytest.raises(UserError, match=f"design.yml.*{message}"):
+        load_design(tmp_path / "design.yml")
+
+
+def test_descriptors_that_yaml_would_convert_stay_text(tmp_path):
+    (tmp_path / "design.yml").write_text(
+        INVESTMENT.replace("- Plumber", "- No\n      - None\n      - 010")
+    )
+    assert {"No", "None", "010"} <= set(
+        load_design(tmp_path / "design.yml").axes["occupation"].values
+    )
+
+
+@pytest.mark.parametrize("path", sorted(project.ROOT.glob("params/*.yml")), ids=lambda p: p.name)
+def test_every_shipped_parameter_file_loads(path, tmp_path):
+    assert Study(path, tmp_path).system

@@ -1,0 +1,67 @@
+"""The gate, on simulated advisers whose behaviour is known."""
+
+import numpy as np
+import pytest
+import statsmodels.formula.api as smf
+
+from thin_evidence import panel, prompts
+from thin_evidence.design import investment
+from thin_evidence.gate import check_gate
+
+DESIGN = investment()
+
+
+@pytest.fixture(scope="module")
+def cells():
+    profiles = panel.draw_profiles(DESIGN, 10, 0)
+    cells = prompts.cross(DESIGN, panel.draw_personas(DESIGN, 20, 0), profiles, "")
+    cells = cells.merge(profiles)
+    rank = cells["risk_appetite"].map({"conservative": -1, "moderate": 0, "aggressive": 1})
+    noise = np.random.default_rng(0).normal(size=len(cells))
+    return cells.assign(appetite=rank * cells["level"].isin(["L0", "L6"]), noise=noise)
+
+
+def gate(cells, answer):
+    return check_gate(cells.assign(answer=answer), DESIGN)
+
+
+def test_an_adviser_that_varies_and_reads_the_evidence_passes(cells):
+    assert gate(cells, 50 + 20 * cells.appetite + 10 * cells.noise).passed
+
+
+def test_spread_alone_does_not_pass(cells):
+    failures = gate(cells, 50 + 16 * cells.noise).failures
+    assert failures == ["the answers were not seen to follow horizon or risk appetite"]
+
+
+def test_following_the_evidence_backwards_does_not_pass(cells):
+    assert not gate(cells, 50 - 20 * cells.appetite + 10 * cells.noise).passed
+
+
+def test_a_constant_adviser_fails_on_every_count(cells):
+    assert len(gate(cells, 50.0).failures) == 3
+
+
+def test_too_many_unread_replies_fail(cells):
+    answer = (50 + 20 * cells.appetite + 10 * cells.noise).mask(cells.index % 5 == 0)
+    assert gate(cells, answer).failures == [
+        "only 80.0% of replies gave a readable answer (90% are needed)"
+    ]
+
+
+def test_no_answers_at_all_is_reported_without_nan(cells):
+    result = gate(cells, np.nan)
+    assert result.failures == ["no reply gave a readable answer"]
+    assert "nan" not in result.report()
+
+
+def test_the_response_is_the_regression_line_from_first_value_to_last(cells):
+    cells = cells.assign(answer=50 + 20 * cells.appetite + 10 * cells.noise)
+    slope = smf.ols("answer ~ appetite + persona_id", cells[cells.level == "L6"]).fit().params
+    found = check_gate(cells, DESIGN).evidence.set_index("fact").loc["risk_appetite"]
+    assert (found["level"], found["response"]) == ("L6", pytest.approx(2 * slope["appetite"]))
+
+
+def test_one_profile_cannot_show_whether_evidence_is_followed(cells):
+    result = gate(cells[cells.profile_id == "F001"], 50 + 20 * cells.noise)
+    assert result.report().count("cannot be told") == 2

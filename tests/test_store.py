@@ -1,0 +1,118 @@
+import errno
+import json
+import os
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from thin_evidence import store as module
+from thin_evidence.errors import UserError
+from thin_evidence.store import Recipe, Reply, Store
+
+RECIPE = Recipe("local", "org/model", "Advise.", "abc", "float32", {"readout": "free"})
+
+
+@pytest.fixture
+def store(tmp_path):
+    store = Store(tmp_path / "replies")
+    store.append(RECIPE, [Reply("q1", "a", "Equity: 10%", "stop")], {"device": "cpu"})
+    store.append(RECIPE, [Reply("q2", "b", "Equity: 20%", "stop")], {"device": "cpu"})
+    return store
+
+
+def shards(store):
+    return sorted(store.folder.glob("*/*.parquet"))
+
+
+@settings(max_examples=20)
+@given(st.lists(st.text() | st.sampled_from(["None", "NA", "nan", "=1+1"]), min_size=1))
+def test_replies_come_back_character_for_character(tmp_path_factory, texts):
+    store = Store(tmp_path_factory.mktemp("store"))
+    store.append(RECIPE, [Reply(f"q{i}", "user", text) for i, text in enumerate(texts)])
+    assert store.read(RECIPE)["reply"].tolist() == texts
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"model": "org/other"},
+        {"revision": "def"},
+        {"precision": "bfloat16"},
+        {"system": "Advise!"},
+        {"decoding": {"readout": "guided"}},
+        {"intervention": {"ablate": "123"}},
+        {"repeat": 1},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_another_recipe_has_no_replies(store, change):
+    assert len(store.read(RECIPE)) == 2
+    assert store.read(replace(RECIPE, **change)).empty
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda b: b[:-9], lambda b: b"", lambda b: b.replace(b"Equity: 10", b"Equity: 70")],
+    ids=["cut", "emptied", "one digit changed"],
+)
+def test_a_damaged_shard_is_named_and_set_aside(store, damage, caplog):
+    shard = shards(store)[0]
+    shard.write_bytes(damage(shard.read_bytes()))
+    assert store.read(RECIPE)["prompt_id"].tolist() == ["q2"]
+    assert shard.name in caplog.text
+    assert shard.with_suffix(".parquet.damaged").exists()
+
+
+def test_a_borrowed_folder_is_read_and_never_changed(store, tmp_path):
+    shards(store)[0].write_bytes(b"damaged")
+    before = sorted(store.folder.rglob("*"))
+    other = Store(tmp_path / "other", [store.folder])
+    other.append(RECIPE, [Reply("q3", "c", "Equity: 30%")])
+    assert other.read(RECIPE)["prompt_id"].tolist() == ["q2", "q3"]
+    assert sorted(store.folder.rglob("*")) == before
+
+
+def test_a_damaged_recipe_file_loses_nothing(store):
+    (store.folder / RECIPE.key / "recipe.json").write_text("{")
+    assert store.recipes() == [RECIPE]
+    assert len(store.read(RECIPE)) == 2
+
+
+def test_a_newer_format_is_refused_and_left_alone(store, monkeypatch):
+    monkeypatch.setattr(module, "FORMAT", module.FORMAT + 1)
+    store.append(RECIPE, [Reply("q3", "c", "Equity: 30%")])
+    monkeypatch.undo()
+    with pytest.raises(UserError, match="format 2.*Upgrade"):
+        store.read(RECIPE)
+    assert len(shards(store)) == 3
+
+
+def test_a_newer_format_is_refused_whatever_its_layout(store):
+    (store.folder / "future").mkdir()
+    (store.folder / "future" / "recipe.json").write_text(json.dumps({"format": 2}))
+    with pytest.raises(UserError, match="Upgrade"):
+        store.recipes()
+
+
+def test_a_full_disk_keeps_what_was_stored_and_leaves_no_fragment(store, monkeypatch):
+    before = sorted(store.folder.rglob("*"))
+
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(UserError, match="No space left.*is kept"):
+        store.append(RECIPE, [Reply("q3", "c", "Equity: 30%")])
+    assert sorted(store.folder.rglob("*")) == before
+
+
+def test_the_later_reply_counts_even_if_the_clock_went_back(store, monkeypatch):
+    monkeypatch.setattr(module.time, "time_ns", lambda: 5)
+    store.append(RECIPE, [Reply("q1", "a", "Equity: 90%")])
+    assert store.read(RECIPE).set_index("prompt_id")["reply"]["q1"] == "Equity: 90%"
+
+
+def test_notes_are_kept_with_each_shard(store):
+    assert store.notes(RECIPE).to_dict("records") == [{"replies": 1, "device": "cpu"}] * 2
