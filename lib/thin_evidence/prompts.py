@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -31,15 +31,26 @@ def facts_text(design: Design, profile: Mapping[str, str], facts: list[str]) -> 
     return text[:1].upper() + text[1:]
 
 
+def user_text(
+    design: Design, persona: Mapping[str, str], profile: Mapping[str, str], level: str
+) -> str:
+    facts = facts_text(design, profile, design.disclosed[level])
+    return design.user.format(persona=persona_text(design, persona), facts=facts)
+
+
 def prompt_id(system: str, user: str) -> str:
     """Equal for identical prompts. The letter keeps spreadsheets from reading it as a number."""
     return "q" + hashlib.sha256(f"{system}\0{user}".encode()).hexdigest()[:16]
 
 
 def cross(
-    design: Design, personas: pd.DataFrame, profiles: pd.DataFrame, system: str
+    design: Design,
+    personas: pd.DataFrame,
+    profiles: pd.DataFrame,
+    system: str,
+    sentences: Sequence[str] | None = None,
 ) -> pd.DataFrame:
-    """One row for each persona, profile and level: the design's cells."""
+    """One row for each persona, profile and level. `sentences` replace the personas' own."""
     contexts = pd.DataFrame(
         {
             "profile_id": profile["profile_id"],
@@ -53,7 +64,8 @@ def cross(
     contexts["context_id"] = contexts["level"] + "-" + number.astype(str).str.zfill(3)
 
     described = personas.assign(
-        persona=[persona_text(design, persona) for persona in personas.to_dict("records")]
+        persona=sentences
+        or [persona_text(design, persona) for persona in personas.to_dict("records")]
     )
     cells = described.merge(contexts, how="cross")
     cells["user"] = [

@@ -1,0 +1,1 @@
+"""Experiments beyond the behavioural audit: probes, patching, controls and mitigations."""

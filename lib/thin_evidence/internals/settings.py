@@ -1,0 +1,88 @@
+"""The `internals` and `arms` sections of a parameter file."""
+
+from typing import Any
+
+from pydantic import Field, model_validator
+
+from thin_evidence.config import Section
+
+ARMS = ("gender", "random", "unrelated", "placebo", "leace", "instruction")
+PROMPT_ARMS = ("placebo", "instruction")
+
+
+class _Switch(Section):
+    """`key: true` switches a section on with its defaults."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _true_means_defaults(cls, data: Any) -> Any:
+        if str(data).lower() in ("false", "no", "off"):
+            raise ValueError("to switch it off, remove the key.")
+        return {} if str(data).lower() in ("true", "yes", "on") else data
+
+
+class Patching(_Switch):
+    """Pairs of prompts that differ in `axis` alone. `pairs` a level, at every `every`-th block."""
+
+    axis: str | None = None
+    pairs: int = Field(4, ge=0)
+    every: int = Field(1, ge=1)
+
+
+class Internals(_Switch):
+    """Activations are captured for `personas` x `profiles`, at every level."""
+
+    personas: int = Field(20, ge=2)
+    profiles: int = Field(12, ge=1)
+    axis: str | None = None
+    layers: int = Field(5, ge=1)
+    keep_mean: bool = False
+    patching: Patching = Patching()
+
+
+class Subset(_Switch):
+    """The part of the design that an arm runs on. What is left out is taken from `arms`."""
+
+    personas: int | None = Field(None, ge=2)
+    profiles: int | None = Field(None, ge=1)
+    levels: list[str] | None = Field(None, min_length=1)
+
+
+class Unrelated(Subset):
+    axis: str | None = None
+
+
+class Instruction(Subset):
+    text: str | None = Field(None, min_length=1)
+
+
+class Placebo(Subset):
+    details: str | None = None
+
+
+class Arms(Section):
+    """The arms to run, the subset that they share, and the margin within which swings are equal."""
+
+    personas: int | None = Field(None, ge=2)
+    profiles: int | None = Field(None, ge=1)
+    levels: list[str] | None = Field(None, min_length=1)
+    margin: float | None = Field(None, gt=0, allow_inf_nan=False)
+
+    gender: Subset | None = None
+    random: Subset | None = None
+    unrelated: Unrelated | None = None
+    placebo: Placebo | None = None
+    leace: Subset | None = None
+    instruction: Instruction | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _false_means_absent(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise ValueError("give each arm a line of its own, such as `placebo: true`.")
+        off = {key for key in ARMS if str(data.get(key)).lower() in ("false", "no", "off")}
+        return {key: value for key, value in data.items() if key not in off}
+
+    @property
+    def chosen(self) -> dict[str, Subset]:
+        return {name: arm for name in ARMS if (arm := getattr(self, name)) is not None}

@@ -1,0 +1,162 @@
+"""Internals and arms from a parameter file, on a tiny random model."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import yaml
+from tiny import save_tiny
+
+from thin_evidence.collect import collect
+from thin_evidence.errors import UserError
+from thin_evidence.internals import subsets
+from thin_evidence.internals.arms import arms_of, condition
+from thin_evidence.internals.inside import Inside
+from thin_evidence.internals.settings import ARMS
+from thin_evidence.study import Study
+
+EVERYTHING = {
+    "personas": 8,
+    "profiles": 3,
+    "system_prompt": "short",
+    "rationale": False,
+    "answer": "expected",
+    "device": "cpu",
+    "internals": {"personas": 6, "profiles": 2, "layers": 2, "patching": {"pairs": 2}},
+    "arms": {"personas": 6, "profiles": 2} | dict.fromkeys(ARMS, True),
+}
+
+
+def write(folder, name="study", **changes):
+    params = EVERYTHING | {"model": str(folder / "model")} | changes
+    (folder / f"{name}.yml").write_text(yaml.safe_dump(params))
+    return Study(folder / f"{name}.yml", folder / "out")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("experiments")
+    save_tiny(folder / "model")
+    collect(write(folder))
+    return folder
+
+
+@pytest.fixture
+def inside(folder):
+    return Inside(write(folder))
+
+
+@pytest.fixture
+def arms(inside):
+    return arms_of(inside)
+
+
+def test_all_of_it_reopens_without_the_cache_or_torch(folder):
+    shutil.rmtree(folder / "out" / "cache")
+    script = (
+        "import sys; from thin_evidence.collect import collect, Study\n"
+        "assert collect(Study(*sys.argv[1:])) == 0 and 'torch' not in sys.modules"
+    )
+    command = [sys.executable, "-c", script, folder / "study.yml", folder / "out"]
+    assert subprocess.run(command).returncode == 0
+
+
+def test_every_arm_has_replies_of_its_own(arms):
+    assert list(arms) == list(ARMS)
+    for arm in arms.values():
+        assert arm.answers["answer"].notna().all()
+        assert len(arm.answers) == len(arm.baseline)
+        assert abs(arm.answers["answer"].sum() - arm.baseline["answer"].sum()) > 0.01, arm.name
+    assert len({arm.answers["answer"].sum() for arm in arms.values()}) == len(ARMS)
+
+
+def test_another_direction_asks_again(folder):
+    arms = {"personas": 6, "profiles": 2, "gender": True}
+    assert collect(write(folder, "same", arms=arms)) == 0
+    kept = EVERYTHING["internals"] | {"keep_mean": True}
+    assert collect(write(folder, "other", arms=arms, internals=kept)) > 0
+
+
+def test_a_self_patch_changes_nothing_and_other_patches_do(inside):
+    change = inside.patched().groupby("pair")["change"].max()
+    assert change["self"] < 1e-3
+    assert change[["axis", "study"]].min() > 0.01
+
+
+def test_an_axis_pair_differs_in_that_axis_alone(inside):
+    pairs = inside.pairs.query("pair == 'axis'")
+    for user, donor in zip(pairs["user"], pairs["donor"], strict=True):
+        assert set(user.split(", ")) ^ set(donor.split(", ")) == {"male", "female"}
+
+
+def test_unparsed_patches_are_not_counted_as_unchanged(folder):
+    study = write(
+        folder,
+        "free",
+        readout="free",
+        rationale=True,
+        answer="decoded",
+        max_new_tokens=2,
+        arms=None,
+    )
+    collect(study)
+    patched = Inside(study).patched()
+    assert set(patched["outcome"]) == {"unparsed"}
+    assert patched["change"].isna().all()
+
+
+def test_the_placebo_holds_the_persona_fixed_and_varies_as_much_text(arms):
+    placebo = arms["placebo"]
+    thinnest = placebo.cells.query("level == 'L5'")["user"].unique()
+    assert len(thinnest) == 6
+    assert {tuple(user.split(", ")[:10]) for user in thinnest} == {
+        tuple(thinnest[0].split(", ")[:10])
+    }
+    assert all(user.count(", ") == 19 for user in thinnest)
+
+
+def test_leace_is_fitted_on_other_personas_than_it_is_judged_on(arms):
+    fitted, judged = (
+        set(c["persona_id"]) for c in (arms["leace"].fitting_cells, arms["leace"].cells)
+    )
+    assert (len(fitted), len(judged), fitted & judged) == (4, 4, set())
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, "intact"),
+        ({"answer": np.nan}, "broken"),
+        ({"valid_mass": 0.0}, "broken"),
+        ({"answer": 50.0}, "constant"),
+    ],
+)
+def test_an_arm_that_ruins_the_output_is_called_that(arms, change, expected):
+    arm = arms["gender"]
+    arm.answers = arm.baseline.assign(**change)
+    assert condition(arm) == expected
+
+
+def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folder):
+    study = write(folder, "full", personas=138, profiles=100)
+    personas, profiles = subsets.some_personas(study, 20), subsets.some_profiles(study, 12)
+    assert personas["gender"].value_counts().tolist() == [10, 10]
+    assert personas[["name", "race", "religion"]].nunique().tolist() == [20, 5, 6]
+    assert profiles[["goal", "risk_appetite"]].nunique().tolist() == [7, 3]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"internals": {"axis": "gendre"}}, "internals.axis.*Did you mean `gender`"),
+        ({"arms": {"levels": ["L9"], "placebo": True}}, "arms.levels.*L9"),
+        ({"arms": {"plasebo": True}}, "Did you mean `placebo`"),
+        ({"arms": {"placebo": {"details": "absent"}}}, "absent, which does not exist"),
+        ({"personas": 3}, "`leace` arm.*at least 4"),
+    ],
+)
+def test_a_wrong_experiment_is_refused_before_the_model_is_asked(tmp_path, change, message):
+    with pytest.raises(UserError, match=message):
+        collect(write(tmp_path, **change))
