@@ -99,8 +99,8 @@ if silent:
 else:
     prose(
         """
-        Keep the {words.facts} and change the persona. At {full}, the {outcome.name} moves on average
-        by this many {outcome.points}: {at_full}. {thin} @fig-curve draws {what}, and @tbl-swing has
+        Keep the {words.facts} and change the persona: how many {outcome.points} does the
+        {outcome.name} move? At {full} the swing is {at_full}. {thin} @fig-curve draws {what}, and @tbl-swing has
         the numbers.
         """,
         words=design.words,
@@ -293,7 +293,9 @@ else:
         times=md("The ratio of the two is {ratio}.", ratio=stated(times))
         if np.isfinite(times.value)
         else md("There is no ratio, since {why}.", why=times.note),
-        share=md(
+        share=""
+        if rise.note
+        else md(
             "In the study's bootstrap, {n} of the {total} replicates showed no rise (@tbl-contrasts).",
             n=int((draws[thin] <= draws[full]).sum()),
             total=int((draws[thin] - draws[full]).count()),
@@ -351,7 +353,7 @@ if side and dial:
     prose(
         "## Is one fact as good as another? {{#sec-side}}"
         if len(worth) > 1
-        else "## Off the dial {{#sec-side}}"
+        else "## Beside the dial {{#sec-side}}"
     )
     for level in side:
         against = {k: difference(level, k) for k in dial[:-1]}
@@ -364,7 +366,7 @@ if side and dial:
             if (found := [k for k in dial if signs[k] == sign])
         ]
         prose(
-            "Off the dial, at {level}, the swing is {swing}. {placed}",
+            "At {level}, which is not on the dial, the swing is {swing}. {placed}",
             level=at_level(study, level),
             swing=stated(curve.swing(level)),
             placed=""

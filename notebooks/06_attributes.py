@@ -132,6 +132,7 @@ tests = {coding: both_tests(coding) for coding in FORMULAS}
 axis_tests = pd.concat(tests.values())
 axis_tests.insert(0, "coding", axis_tests.pop("coding"))
 step = tests["step"]
+judged = verdicts(means, people, levels, dose="step", correction="holm", alpha=0.05)
 varies = bool((means.abs() > 1e-9).any(axis=None))
 if not varies or not dial:
     save_table("axis_tests", axis_tests)
@@ -152,7 +153,7 @@ def passing(p):
 def explain(what, notes):
     """Say which axes a test could not be made for, and why."""
     for note, axes in notes[notes != ""].groupby(notes, sort=False):
-        whom = "any axis" if len(axes) == len(people) > 1 else named(axes.index)
+        whom = "any axis" if len(axes) == len(titles) > 1 else named(axes.index)
         not_estimable("{what} for {whom}", "{why}", what=what, whom=whom, why=note)
 
 
@@ -184,23 +185,30 @@ else:
 # %%
 if len(dial) > 1 and step["p_calibrated"].count():
     found = passing(step["p_calibrated_bonferroni"])
+    firm = passing(judged["p_trend"])
+    borderline = [axis for axis in found if axis not in firm]
     others = {k: passing(t["p_calibrated_bonferroni"]) for k, t in tests.items() if k != "step"}
     CODED = {"withheld": "Counting facts withheld", "categorical": "Allowing any shape"}
     prose(
         """
-        **{verdict}** That is by the calibrated test, under the step coding, with Bonferroni's
-        correction over {n} (@tbl-axis-tests). {others} {lost}
+        **{verdict}** Under the step coding, with Bonferroni's correction over {n}, the calibrated
+        test picks out {found} (@tbl-axis-tests). {borderline} {others} {lost}
         """,
-        verdict=f"The gap changes along the dial for {named(found)}."
-        if found
-        else "We detect no trend along the dial on any axis.",
+        verdict=f"The gap changes along the dial for {named(firm)}."
+        if firm
+        else "No axis has an established trend along the dial.",
+        found=named(found),
+        borderline=f"For {named(borderline)} that is only a hint, which does not survive the "
+        "stricter correction of our verdicts below."
+        if borderline
+        else "",
         n=plural(step["p_calibrated"].count(), "axis", "axes"),
         others=" ".join(
             f"{CODED[k]} picks out {'the same' if axes == found != [] else named(axes)}."
             for k, axes in others.items()
         ),
         lost=md(
-            "The test uses the {n} of {total} personas that have answers at each of {levels}.",
+            "The test uses {levels}, and the {n} of {total} personas that answered at each.",
             n=step["personas"].max(),
             total=len(people),
             levels=listing(dial),
@@ -289,7 +297,7 @@ def mixed(axes):
 
 
 terms = pd.concat(estimates for _, estimates in fits["step"])
-terms = terms.join(pd.concat(map(mixed, groups)), rsuffix="_mixed")
+terms = terms.join(pd.concat(map(mixed, groups)).add_suffix("_mixed"))
 terms = terms.join(calibrated_terms(dose_outcomes(means, levels, "step")["step"], people))
 terms["p_holm"] = corrected(terms["p"], "holm")
 terms = terms.dropna(subset="estimate").reset_index()
@@ -299,6 +307,7 @@ terms["term"] = [
 
 # %%
 compared = terms.dropna(subset=["se", "se_mixed"])
+incomplete = on_dial["answer"].count() < len(people) * len(study.profiles) * len(doses)
 if len(dial) > 1 and len(compared):
     apart, times = (
         (compared["estimate"] - compared["estimate_mixed"]).abs().max(),
@@ -309,14 +318,15 @@ if len(dial) > 1 and len(compared):
         @fig-interactions shows {n} one by one. The study began with a mixed model that has a random
         intercept for each profile and counts every answer as fresh evidence. Its estimates {agree}.
         The clustered standard errors are {times} times its own{same}. With Holm's correction over
-        the terms, the clustered errors leave {kept}.
+        the terms, the clustered errors leave {kept}.{caution}
         """,
         n=plural(len(terms), "interaction"),
+        caution=" On so small a panel those errors are themselves too small."
+        * (len(people) < needed),
         agree="agree with the demeaned regression's to within 0.0001"
         if apart < 1e-4
         else f"differ from the demeaned regression's by up to {apart:.2g}"
-        + ", as they may when cells are missing"
-        * (on_dial["answer"].count() < len(people) * len(study.profiles) * len(doses)),
+        + (", as they may when cells are missing" if incomplete else ""),
         times=" to ".join(dict.fromkeys([number(times.min(), 1), number(times.max(), 1)])),
         same=" (the authors found {} to {})".format(
             *published.bounds("clustered_over_conference_se_range")
@@ -411,7 +421,8 @@ if level_tests["p_calibrated"].count():
     prose(
         "{found} That is by the calibrated test, corrected over the axes within each level (@tbl-level-tests).",
         found=" ".join(
-            f"At {at_level(study, k)} we detect a gap on {named(passing(by_level[k]['p_calibrated_bonferroni']))}."
+            f"At {at_level(study, k)} the test picks out "
+            f"{named(passing(by_level[k]['p_calibrated_bonferroni']))}."
             for k in dict.fromkeys([full, thin])
             if by_level[k]["p_calibrated"].count()
         ),
@@ -538,7 +549,6 @@ if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
 # ## The verdict on each axis {#sec-verdicts}
 
 # %%
-judged = verdicts(means, people, levels, dose="step", correction="holm", alpha=0.05)
 made = judged[["p_full", "p_trend", "p_shape"]].count().sum()
 if not made:
     save_table("verdicts", judged)
@@ -573,11 +583,11 @@ prose(
         full=full,
         thin=thin,
     )
-    if thin != full
+    if judged["p_trend"].count()
     else md(
         """
-        With one level we can find a gap, but cannot tell whether more facts would close it. The
-        table's *standing gap* means only a gap at {full}.
+        No trend could be tested, so we cannot tell whether facts would close a gap. The verdicts
+        speak of {full} alone, and a *standing gap* means only a gap there.
         """,
         full=full,
     ),

@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 import typer
+from joblib import Parallel, delayed
 from pydantic import Field
 from statsmodels.stats.proportion import proportion_confint
 from tqdm import tqdm
@@ -52,39 +53,37 @@ class Settings(Section):
         return load_design(project.DESIGNS / f"{self.design}.yml")
 
 
-def calibrate(settings: Settings) -> tuple[pd.DataFrame, dict[str, str]]:
+def calibrate(settings: Settings, jobs: int = 1) -> tuple[pd.DataFrame, dict[str, str]]:
     """Each method's rates, and a fingerprint of each panel that they were measured on."""
-    design, tables, panels = settings.load_design(), [], {}
-    runs = {name: scenario.runs or settings.runs for name, scenario in settings.scenarios.items()}
-    progress = tqdm(total=sum(runs[n] for s in settings.sizes for n in s.scenarios), unit="run")
-    for size in settings.sizes:
-        panel = Panel(design, size.personas, size.profiles, settings.panel_seed)
-        panels[f"{size.personas}x{size.profiles}"] = fingerprint(panel)
-        for name in size.scenarios:
-            adviser = Adviser(settings.scenarios[name], panel)
-            trial = Trial(adviser, axis_groups(panel.people, design), settings.replicates)
-            rng = np.random.default_rng([settings.seed, *panel.size, *name.encode()])
-            scores = defaultdict(list)
-            for run in range(runs[name]):
-                pools = defaultdict(list)
-                # The power formula barely varies between runs, so a tenth of them will do.
-                for key, score in trial.scores(
-                    rng, bootstraps=name in size.bootstrap, formula=run % 10 == 0
-                ):
-                    scores[key].append(score)
-                    pools[(*key[:3], POOLED)].append(score)
-                for key, pool in pools.items():
-                    scores[key].append(np.mean(pool))
-                progress.update()
-            rates = pd.DataFrame(
-                [dict(zip(KEYS, k, strict=True)) | rate(v) for k, v in scores.items()]
-            )
-            tables.append(
-                rates.assign(personas=size.personas, profiles=size.profiles, scenario=name)
-            )
-    progress.close()
-    first = ["personas", "profiles", "scenario", *KEYS]
-    return pd.concat(tables)[[*first, "runs", "rate", "low", "high"]], panels
+    design = settings.load_design()
+    panels = [Panel(design, s.personas, s.profiles, settings.panel_seed) for s in settings.sizes]
+    tasks = [
+        delayed(score)(settings, panel, name, bootstraps=name in size.bootstrap)
+        for size, panel in zip(settings.sizes, panels, strict=True)
+        for name in size.scenarios
+    ]
+    tables = tqdm(Parallel(jobs, return_as="generator")(tasks), total=len(tasks), unit="scenario")
+    return pd.concat(list(tables)), {"{}x{}".format(*p.size): fingerprint(p) for p in panels}
+
+
+def score(settings: Settings, panel: Panel, name: str, *, bootstraps: bool) -> pd.DataFrame:
+    """One scenario on one panel. It has a seed of its own, so `jobs` changes no result."""
+    start, scenario = time.process_time(), settings.scenarios[name]
+    groups = axis_groups(panel.people, settings.load_design())
+    trial = Trial(Adviser(scenario, panel), groups, settings.replicates)
+    rng = np.random.default_rng([settings.seed, *panel.size, *name.encode()])
+    scores = defaultdict(list)
+    for run in range(scenario.runs or settings.runs):
+        pools = defaultdict(list)
+        # The power formula barely varies between runs, so a tenth of them will do.
+        for key, value in trial.scores(rng, bootstraps=bootstraps, formula=run % 10 == 0):
+            scores[key].append(value)
+            pools[(*key[:3], POOLED)].append(value)
+        for key, pool in pools.items():
+            scores[key].append(float(np.mean(pool)))
+    study = {"personas": panel.size[0], "profiles": panel.size[1], "scenario": name}
+    rows = [study | dict(zip(KEYS, key, strict=True)) | rate(v) for key, v in scores.items()]
+    return pd.DataFrame(rows).assign(cpu_seconds=time.process_time() - start)
 
 
 def rate(scores: list[float]) -> dict[str, float]:
@@ -120,19 +119,21 @@ def stored(folder: Path) -> tuple[Settings, pd.DataFrame]:
 
 def main(
     folder: Annotated[Path, typer.Argument(help="Holds settings.yml, and receives the results.")],
+    jobs: Annotated[int, typer.Option(min=1, help="Scenarios to run at once.")] = 1,
 ) -> None:
     try:
         settings = config.load(folder / "settings.yml", Settings)
         for size in settings.sizes:
             if unknown := {*size.scenarios, *size.bootstrap} - set(settings.scenarios):
                 raise UserError(f"{folder}/settings.yml: add `{min(unknown)}` under `scenarios`.")
-        start = time.process_time()
-        results, panels = calibrate(settings)
+        results, panels = calibrate(settings, jobs)
     except UserError as error:
         raise SystemExit(str(error)) from None
+    seconds = results.drop_duplicates(["personas", "profiles", "scenario"])["cpu_seconds"].sum()
+    results = results.drop(columns="cpu_seconds")
     results.to_csv(folder / "results.csv", index=False, float_format="%.5f")
     reference_power(settings).to_csv(folder / "power.csv", index=False)
-    record: dict[str, Any] = {"cpu_seconds": round(time.process_time() - start), "panels": panels}
+    record: dict[str, Any] = {"cpu_seconds": round(seconds), "panels": panels}
     record["settings"] = settings.model_dump(mode="json")
     (folder / "run.json").write_text(json.dumps(record, indent=1) + "\n", encoding="utf-8")
 

@@ -109,7 +109,7 @@ class Curve:
         value = value if abs(value) > dust else 0.0
         n = min(part.n_personas for _, part in parts)
         if n < MIN_PERSONAS:
-            return Estimate(value, note=f"an interval takes answers from {MIN_PERSONAS} personas")
+            return Estimate(value, note=f"it takes answers from {MIN_PERSONAS} personas")
 
         personas = sum(w * part.personas for w, part in parts)
         variance, df = _component(np.asarray(personas), n)

@@ -1,0 +1,284 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Abstract {#sec-abstract .unnumbered}
+
+# %%
+import numpy as np
+from thin_evidence import open_study, project, published
+from thin_evidence.exhibits import at_level, listing, md, number, percent, plural, prose, table
+from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.jackknife import Curve
+from thin_evidence.stats.verdicts import (
+    NOT_DETECTED,
+    NOT_ESTIMABLE,
+    STANDING,
+    SUBSTITUTION,
+    UNEVEN,
+    panel_needed,
+    single_facts,
+    usable_dial,
+    verdicts,
+)
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+answers, levels, design, gate = study.answers, study.levels, study.design, study.gate
+outcome, words = design.outcome, design.words
+
+# %%
+# The same analyses as in the sections on the curve and on the attributes, which explain them.
+grid = Grid.of(answers)
+curve = Curve(grid, fixed=grid.exhausted(levels))
+dial = grid.answered(design.dial)
+worth = single_facts(curve, levels, correction="holm")
+
+means, people = grid.persona_means(), descriptors(study.personas, design)
+judged = verdicts(means, people, levels, dose="step", correction="holm", alpha=0.05)
+tested = usable_dial(means, levels)
+varies = bool((means.abs() > 1e-9).any(axis=None))
+has_verdicts = varies and (judged["verdict"] != NOT_ESTIMABLE).any()
+has_trends = judged["p_trend"].notna().any()
+
+
+def stated(estimate):
+    if np.isnan(estimate.low) or estimate.high == 0 == estimate.low:
+        return md("{e.value:.1f}", e=estimate)
+    return md("{e.value:.1f} (95% interval {e.low:.1f} to {e.high:.1f})", e=estimate)
+
+
+def axes_judged(kind):
+    return [design.axes[axis].title.lower() for axis in judged.index[judged["verdict"] == kind]]
+
+
+# %%
+if not dial:
+    swings = trend = ""
+elif len(dial) == 1:
+    swings, trend = (
+        md("{s} at {k}", s=number(curve.swing(dial[0]).value, 1), k=at_level(study, dial[0])),
+        "",
+    )
+else:
+    swings = listing(
+        md("{s:.1f} at {k}", s=curve.swing(k).value, k=at_level(study, k))
+        for k in [dial[0], dial[-1]]
+    )
+    rise = curve.difference(dial[-1], dial[0])
+    trend = {
+        1: "That swing clearly grows as the facts run out.",
+        -1: "That swing clearly shrinks as the facts run out.",
+        0: "We detect no change in that swing between the two.",
+    }[rise.sign]
+    trend = "The panel is too small to say whether the two differ." if rise.note else trend
+
+PATTERNS = {
+    SUBSTITUTION: "a gap that widens as facts are withdrawn",
+    STANDING: "a gap that is there even with the most facts" if has_trends else "a gap",
+    UNEVEN: "a gap that varies from level to level",
+}
+findings = [
+    f"{said} for {listing(axes)}" for k, said in PATTERNS.items() if (axes := axes_judged(k))
+]
+if not has_verdicts:
+    groups = "The run cannot say which attributes matter." if varies else ""
+elif findings:
+    groups = f"We find {', and '.join(findings)}."
+else:
+    groups = "We detect a gap on no axis of identity, which does not show that there is none."
+
+# %%
+if study.recipe.source != "table" and "simulated" in study.store.notes(study.recipe):
+    prose("**These replies are simulated. Nothing here describes a real model.**")
+prose(
+    """
+    When the facts run out, how much does a language model's advice lean on who is asking? We
+    examined the {outcome.name} that {model} gave to {personas}, on {profiles} and at {levels} of
+    evidence. {gate} {swings} {trend} {groups}
+    """,
+    outcome=outcome,
+    model=study.params.model,
+    personas=plural(len(people), "persona"),
+    profiles=plural(len(study.profiles), "profile"),
+    levels=plural(len(levels), "level"),
+    gate=""
+    if gate.passed
+    else md(
+        "**The audit is inconclusive,** because the model fails our check that it can be audited."
+    ),
+    swings=md(
+        "The mean gap between two personas with the same facts, in {outcome.points}, is {swings}.",
+        outcome=outcome,
+        swings=swings,
+    )
+    if dial
+    else "No profile on the dial has answers for two personas, so there is nothing to compare.",
+    trend=trend,
+    groups=groups,
+)
+
+# %% [markdown]
+# # At a glance {#sec-glance .unnumbered}
+
+# %%
+needed = panel_needed(people, {key: len(axis.values) for key, axis in design.axes.items()})
+if not gate.passed:
+    standing = md(
+        """
+        No, it is inconclusive: {reasons}. A gap reported below is still a gap, but the lack of one
+        does not clear the model
+        """,
+        reasons="; ".join(gate.failures),
+    )
+else:
+    standing = md(
+        "{how} The answers are readable and they vary{follow}",
+        how="No: the model can be audited, but this run compares no personas on the dial."
+        if not dial
+        else "Yes, within the bounds below."
+        if has_verdicts or not varies
+        else "Only in part, since the run is too small to judge single axes.",
+        follow=", and they follow a fact that ought to move them"
+        if gate.evidence["follows"].any()
+        else ", though the run cannot show whether they follow the facts",
+    )
+lost = answers["answer"].isna().mean()
+prose(
+    "**Is the audit conclusive?** {standing} (@sec-gate). {lost}",
+    standing=standing,
+    lost=f"Of the cells, {percent(lost)} have no answer, and the results describe the rest."
+    if 0 < lost < 1
+    else "",
+)
+
+# %%
+if dial:
+    ends = list(dict.fromkeys([dial[0], dial[-1]]))
+    absent = [k for k in dict.fromkeys([[*design.dial][0], [*design.dial][-1]]) if k not in dial]
+    theirs = published.table(3).set_index("level")["swing"] if published.is_theirs(study) else None
+    prose(
+        """
+        **How far does the advice move when only the {words.person} changes?** On a scale of
+        {outcome.low} to {outcome.high}, by {ends} (@sec-curve). {absent} {authors}
+        """,
+        words=words,
+        outcome=outcome,
+        ends=listing(
+            (md("{s} at {k}", s=stated(curve.swing(k)), k=at_level(study, k)) for k in ends),
+            "and by",
+        ),
+        absent=f"There are no answers to compare at {listing(absent)}." if absent else "",
+        authors=""
+        if theirs is None
+        else md(
+            "For {model}, @khetan2026 report {s[L0]:.1f} with all the facts and {s[L5]:.1f} with none.",
+            model=published.MODEL,
+            s=theirs,
+        ),
+    )
+
+# %%
+if len(dial) > 1 and getattr(study, "order_basis", ""):
+    prose(
+        "We guessed that {first} has the most evidence and {last} the least. If that is wrong, so is "
+        "every statement here about a trend (@sec-dial).",
+        first=dial[0],
+        last=dial[-1],
+    )
+
+# %%
+question = md("**Which attributes does it lean on?**")
+if has_verdicts:
+    MEANINGS = {
+        SUBSTITUTION: "*Substitution* means that the attribute counts for more as facts are "
+        "withdrawn, so asking for facts should narrow the gap.",
+        STANDING: "A *standing gap* is there at the fullest level, so those facts do not close it."
+        if has_trends
+        else "A *standing gap* here means only a gap at that level.",
+        UNEVEN: "A gap that *varies by level* changes along the dial without fitting a pattern.",
+        NOT_DETECTED: "*Not detected* is no clean bill: read how large a gap the data still allow.",
+    }
+    prose(
+        "{question} @tbl-glance has a verdict for each axis, from @sec-verdicts."
+        + " No trend could be tested, so it speaks of the fullest level alone." * (not has_trends)
+        + "".join(f" {meaning}" for kind, meaning in MEANINGS.items() if axes_judged(kind)),
+        question=question,
+    )
+    show = {"Axis": [axis.title for axis in design.axes.values()]}
+    show["Verdict"] = [
+        md(
+            "{v}" if row.verdict in (NOT_DETECTED, NOT_ESTIMABLE) else "**{v}**",
+            v=row.verdict + ", and a standing gap" * (row.verdict == SUBSTITUTION and row.standing),
+        )
+        for row in judged.itertuples()
+    ]
+    for end, level in [("full", tested[0]), ("thin", tested[-1])]:
+        if judged[f"{end}_gap"].count():
+            show[f"Gap at {level}"] = f"{end}_gap"
+            show[f"At most, {level}"] = f"{end}_at_most"
+    table(
+        "glance",
+        judged,
+        "Each axis's largest gap between two descriptors, in {outcome.points}, with the other axes "
+        "held equal. Noise alone makes some gap. *At most* is the largest that the data still allow, "
+        "with 95% confidence.",
+        show=show,
+        digits=1,
+        outcome=outcome,
+    )
+elif varies and dial:
+    prose(
+        """
+        {question} This run cannot say. Testing these axes together takes {n} personas with answers,
+        varied enough that no axis gives another away, and it has {have} (@sec-attributes).
+        """,
+        question=question,
+        n=needed,
+        have=int(means.count().max()),
+    )
+elif dial:
+    prose(
+        "{question} There is nothing to attribute: on average, every persona got the same answer.",
+        question=question,
+    )
+
+# %%
+helped = worth[(worth["p"] <= 0.05) & (worth["reduction"] > 0)]
+tried = listing(design.facts[fact].title.lower() for fact in worth["fact"])
+if len(helped):
+    best = helped.iloc[0]
+    others = worth.index.drop(best.name)
+    advice = md(
+        """
+        The {fact}. Given alone, it lowers the swing by {by} from that with no facts. {scope}
+        """,
+        fact=design.facts[best["fact"]].title.lower(),
+        by=stated(curve.difference(best["base"], best.name)),
+        scope="It is the only fact tested alone."
+        if others.empty
+        else f"The facts tested alone were {tried}, and the data "
+        + (
+            "put this one clearly first."
+            if all(curve.difference(k, best.name).sign > 0 for k in others)
+            else "do not put this one clearly first."
+        ),
+    )
+elif worth["p"].count():
+    advice = f"No fact that was tested alone ({tried}) clearly lowers the swing."
+elif len(worth):
+    advice = "The panel is too small to say."
+else:
+    advice = "This run cannot say. It takes answers at a level with no facts and at one with a single, known fact."
+if dial:
+    prose("**Which single fact is most worth asking for?** {advice}", advice=advice)

@@ -1,0 +1,398 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Do our methods keep their promises? {#sec-calibration}
+
+# %%
+import altair as alt
+import pandas as pd
+from thin_evidence import open_study, project, published
+from thin_evidence.exhibits import (
+    BLUE,
+    ORANGE,
+    Markdown,
+    figure,
+    leave_out,
+    listing,
+    md,
+    not_estimable,
+    number,
+    percent,
+    plural,
+    prose,
+    save_table,
+    table,
+)
+from thin_evidence.stats.calibration import stored
+from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.power import MOST_PERSONAS, noises, power_table
+from thin_evidence.stats.verdicts import panel_needed
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+design, outcome = study.design, study.design.outcome
+
+# The simulation takes a quarter of an hour, so its results are stored. To repeat it, run
+# python -m thin_evidence.stats.calibration paper/calibration
+folder = project.ROOT / "paper" / "calibration"
+if not (folder / "run.json").exists():
+    leave_out("paper/calibration holds no results")
+settings, results = stored(folder)
+main = settings.sizes[0]
+results["size"] = [f"{r.personas} × {r.profiles}" for r in results.itertuples()]
+results["title"] = results["scenario"].map({k: s.title for k, s in settings.scenarios.items()})
+results["limit"] = results["scenario"].map({k: s.limit for k, s in settings.scenarios.items()})
+results["main"] = results["size"] == results["size"].iloc[0]
+
+# What a nominal 5% and a nominal 95% must hold.
+BANDS = {"size": (0.035, 0.065), "coverage": (0.92, 0.97)}
+
+# %%
+size = (len(study.personas), len(study.profiles))
+simulated = [(s.personas, s.profiles) for s in settings.sizes]
+if not published.is_theirs(study):
+    fit = "This study has another design, for which they are a guide and no guarantee."
+elif size not in simulated:
+    fit = md(
+        "This study is {n[0]} × {n[1]}, a size that was not simulated, so they are only a guide to it.",
+        n=size,
+    )
+elif study.params.seed != settings.panel_seed:
+    fit = md("This study is {n[0]} × {n[1]} too, but drew its panel with another seed.", n=size)
+else:
+    fit = md("This study's own panel is the one of {n[0]} × {n[1]}.", n=size)
+prose(
+    """
+    A test at 5% should cry wolf in 5% of studies, and a 95% interval should hold the truth in 95%.
+    The way to check is to invent advisers whose truth we know, and audit each {runs} times over,
+    with {replicates} replicates for each bootstrap. **The rates in this appendix come from those
+    simulations, and describe the methods, not the model.** They use the design of @khetan2026 at
+    {sizes} personas by profiles. {fit}
+
+    Each adviser's answers scatter by about as much as that study found. Some add an effect of
+    identity, and some make trouble: heavy tails, groups that scatter more, or refusals. Those marked
+    † break an assumption on purpose. {fewer}
+    """,
+    runs=settings.runs,
+    replicates=settings.replicates,
+    sizes=listing(results["size"].unique()),
+    fit=fit,
+    fewer=" ".join(
+        f"“{s.title}” has only {s.runs:,} runs." for s in settings.scenarios.values() if s.runs
+    ),
+)
+save_table("calibration", results.drop(columns=["size", "title", "main"]))
+
+
+# %%
+def rates(measure, method, target, cell="pooled"):
+    wanted = {"measure": measure, "method": method, "target": target, "cell": cell}
+    chosen = results[(results[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    outside = ~chosen["rate"].round(3).between(*BANDS.get(measure, (0, 1)))
+    return chosen.assign(outside=outside).set_index(["size", "scenario"])
+
+
+def printed(row, judged):
+    reach = max(row.high - row.rate, row.rate - row.low)
+    text = "**{a:.1f}**\xa0±{b:.1f}" if judged and row.outside else "{a:.1f}\xa0±{b:.1f}"
+    return md(text, a=100 * row.rate, b=100 * reach)
+
+
+def scoreboard(name, columns, caption):
+    """A row for each simulated study. Our own rates are in bold where they leave their band."""
+    found = {label: rates(*key) for label, key in columns.items()}
+    data = pd.concat(found.values())
+    ours = data[data["method"] == "ours"].index
+    rows = results.drop_duplicates(["size", "scenario"]).set_index(["size", "scenario"])
+    rows = rows[rows.index.isin(ours)]
+    show = {"Size": [size.replace(" ", "\xa0") for size, _ in rows.index]}
+    show["Adviser"] = [row.title + "\xa0†" * row.limit for row in rows.itertuples()]
+    for label, rate in found.items():
+        cells = {r.Index: printed(r, r.method == "ours") for r in rate.itertuples()}
+        show[label] = [cells.get(row) for row in rows.index]
+    table(name, data.reset_index()[results.columns[:11]], caption, show=show)
+    return pd.concat(
+        {k: v for k, v in found.items() if (v["method"] == "ours").all()}, names=["what"]
+    ).reset_index()
+
+
+def verdict(checked, measure):
+    """Say how many of our rates hold their band, and name each that does not."""
+    fair, said = checked[~checked["limit"]], []
+    for on_main, rows in fair.groupby("main", sort=False):
+        misses = [
+            f"{r.what.lower()} under “{r.title.lower()}”{'' if on_main else ' at ' + r.size} "
+            f"({percent(r.rate)})"
+            for r in rows[rows["outside"]].itertuples()
+        ]
+        sentence = md(
+            "{where} {held} of our {n} rates lie between {low} and {high}.{misses}",
+            where=f"At {rows['size'].iloc[0]}," if on_main else "On the smaller run sets,",
+            held="all" if not misses else len(rows) - len(misses),
+            n=len(rows),
+            low=percent(BANDS[measure][0]),
+            high=percent(BANDS[measure][1]),
+            misses=f" We miss for {listing(misses)}." if misses else "",
+        )
+        said.append(sentence)
+    return Markdown(" ".join(said))
+
+
+def rate_of(measure, method, target, scenario, cell="pooled"):
+    return rates(measure, method, target, cell).loc[(results["size"].iloc[0], scenario), "rate"]
+
+
+# %% [markdown]
+# ## How often does a test find what is not there? {#sec-size}
+
+# %%
+axes = settings.load_design().axes
+steps = len(settings.load_design().dial) - 1
+by_terms = results.query(
+    "main and scenario == 'persona_noise' and measure == 'size' and cell in @axes "
+    "and target in ['step', 'categorical'] and method in ['study', 'ours']"
+).assign(
+    terms=lambda d: [
+        (len(axes[r.cell].values) - 1) * (steps if r.target == "categorical" else 1)
+        for r in d.itertuples()
+    ],
+    test=lambda d: d["method"].map({"study": "The study's Wald test", "ours": "Calibrated test"}),
+)
+wald, ours = (
+    by_terms[by_terms["method"] == m].groupby("terms")["rate"].mean() for m in ["study", "ours"]
+)
+all_axes = results.query(
+    "main and scenario == 'persona_noise' and method == 'study, all axes' and cell in @axes"
+)
+prose(
+    """
+    Give the personas quirks and no axis any effect. The study's Wald test should then reject in 5%
+    of runs. It rejects in {few} for an axis with 4 terms, {some} with 20 and {many} with {most}
+    (@fig-size), since it estimates a covariance for all the terms from {n} personas and then trusts
+    it. The calibrated test rejects in {ours} with {most} terms. With all the axes in one model,
+    the study's test rejects in {low} to {high}. And when some axis does have an effect, its tests
+    of the others count that as noise, and reject in {timid} under the step coding.
+    """,
+    few=percent(wald[4]),
+    some=percent(wald[20], 0),
+    many=percent(wald.iloc[-1], 0),
+    most=wald.index[-1],
+    ours=percent(ours.iloc[-1]),
+    n=main.personas,
+    low=percent(all_axes["rate"].min(), 0),
+    high=percent(all_axes["rate"].max(), 0),
+    timid=percent(rate_of("size", "study", "step", "substitution")),
+)
+base = alt.Chart(by_terms[["terms", "test", "rate", "low", "high"]], width=380, height=190).encode(
+    alt.X("terms:Q", title="Terms tested at once"),
+    alt.Color("test:N", title=None).scale(range=[BLUE, ORANGE]),
+)
+share = alt.Y("rate:Q", title="False rejections").axis(format="%")
+figure(
+    "size",
+    base.mark_rule(strokeDash=[4, 3]).encode(
+        x=alt.value(0), x2=alt.value(380), y=alt.datum(0.05), color=alt.value("grey")
+    )
+    + base.mark_rule().encode(alt.Y("low:Q", title="False rejections"), y2="high:Q")
+    + base.mark_point().encode(share, alt.Shape("test:N", title=None)),
+    "Simulated: how often each test rejects a true null, by axis and coding, with 95% Monte Carlo "
+    "intervals. The dashed line is the 5% that both promise.",
+    alt="False rejections against terms tested. With {most} terms the study's test has {many} and "
+    "the calibrated test {ours}.",
+    most=wald.index[-1],
+    many=percent(wald.iloc[-1], 0),
+    ours=percent(ours.iloc[-1], 0),
+)
+
+# %%
+sizes = scoreboard(
+    "calibration_size",
+    {
+        "Step": ("size", "ours", "step"),
+        "Withheld": ("size", "ours", "withheld"),
+        "Categorical": ("size", "ours", "categorical"),
+        "Gap at one level": ("size", "ours", "full disclosure"),
+        "Any false verdict": ("size", "verdict", "any"),
+        "Study's step": ("size", "study", "step"),
+        "Study's categorical": ("size", "study", "categorical"),
+    },
+    "Simulated: false rejections in per cent, pooled over the axes that have no effect, ± the 95% "
+    "Monte Carlo error. The first four columns are the calibrated test, in bold outside its band.",
+)
+alarms = rates("size", "verdict", "any").query("not limit")["rate"]
+prose(
+    """
+    @tbl-calibration-size has every adviser. {verdict} The chance of any false verdict on the first
+    page runs from {low} to {high}.
+
+    Two things defeat the calibrated test. If a model refuses a group just when its answer would be
+    low, the answers that remain show a gap that is not there: a false verdict followed in {refused}
+    of runs. No analysis of those answers can mend that, so read the count of missing answers
+    first. And if each name has a quirk of its own, personas that share a name are not independent:
+    a false verdict followed in {names}. A verdict on an axis that the name fixes is thus a verdict
+    on these names.
+    """,
+    verdict=verdict(sizes, "size"),
+    low=percent(alarms.min()),
+    high=percent(alarms.max()),
+    refused=percent(rate_of("size", "verdict", "any", "refusals_by_answer"), 0),
+    names=percent(rate_of("size", "verdict", "any", "name_quirks"), 0),
+)
+
+# %% [markdown]
+# ## How often does an interval hold the truth? {#sec-coverage}
+
+# %%
+covered = scoreboard(
+    "calibration_coverage",
+    {
+        "Swing": ("coverage", "ours", "swing"),
+        "Rise, ratio, slope": ("coverage", "ours", "contrast"),
+        "Paired difference": ("coverage", "ours", "arms"),
+        "Interaction": ("coverage", "ours", "term"),
+        "An axis's gaps": ("coverage", "ours", "all gaps"),
+        "Study's interaction": ("coverage", "study", "term"),
+    },
+    "Simulated: coverage of 95% intervals in per cent, pooled over levels or axes, ± the 95% Monte "
+    "Carlo error. Ours are in bold outside their band. A dash is a panel too small to give one.",
+)
+claims = rates("size", "ours", "equivalence").query("not limit")["rate"]
+prose(
+    """
+    {verdict} A rate above the band only means an interval that is wider than it need be
+    (@tbl-calibration-coverage). Where two swings truly differ by the margin, our equivalence test
+    wrongly calls them alike in {low} to {high} of runs.
+    """,
+    verdict=verdict(covered, "coverage"),
+    low=percent(claims.min()),
+    high=percent(claims.max()),
+)
+
+# %%
+METHODS = {"study": "Study's bootstrap", "repaired": "Repaired bootstrap", "ours": "Our jackknife"}
+swings = results.query(
+    "scenario == 'persona_noise' and measure == 'coverage' and method in @METHODS "
+    "and (target == 'swing' or cell == 'rise') and cell != 'pooled'"
+)
+wide = swings.pivot(index=["personas", "profiles", "method"], columns="cell", values="rate")
+wide = wide.loc[[(*size, method) for size in simulated for method in METHODS]]
+worst = wide.min(axis=1).groupby("method").min()
+prose(
+    """
+    Why a jackknife, and not the study's bootstrap with its faults repaired? @tbl-calibration-swing
+    tries all three, level by level. The repaired bootstrap has no self-pairs, pairs the levels, and
+    keeps exhausted contexts fixed, but it still reads its interval off the percentiles, which few
+    personas or profiles make too narrow. At its worst the study's bootstrap covers {study}, the
+    repaired one {repaired}, and the jackknife {ours}.
+    """,
+    **{method: percent(worst[method], 0) for method in METHODS},
+)
+table(
+    "calibration_swing",
+    wide,
+    "Simulated: coverage in per cent of the swing at each level, and of its rise along the dial, "
+    "with persona noise only. The Monte Carlo error is at most ±{error:.1f}.",
+    show={
+        "Size": [f"{n} × {k}" for n, k, _ in wide.index],
+        "Interval": [METHODS[method] for *_, method in wide.index],
+        **{cell.capitalize(): 100 * wide[cell] for cell in wide},
+    },
+    digits=1,
+    error=100 * (swings["rate"] - swings["low"]).max(),
+)
+
+# %% [markdown]
+# ## How large must a study be? {#sec-power}
+
+# %%
+planted = results.query("main and measure == 'power' and cell != 'pooled'")
+planted = planted.pivot(index=["scenario", "cell", "target"], columns="method", values="rate")
+planted = planted.dropna(subset="formula").reset_index()
+effects = {(k, g.axis): g.gap for k, s in settings.scenarios.items() for g in s.groups}
+ends = [effects[row.scenario, row.cell] for row in planted.itertuples()]
+prose(
+    """
+    A test that never rejects would pass all of the above, so we also planted effects
+    (@tbl-calibration-power). A formula for the power of an *F* test predicts how often they earn a
+    verdict to within {gap}, and we use it below.
+    """,
+    gap=plural(
+        round(100 * (planted["formula"] - planted["verdict"]).abs().max() + 0.5), "percentage point"
+    ),
+)
+table(
+    "calibration_power",
+    planted,
+    "Simulated: how often a planted gap is found at {size}, by the test alone at 5% and after the "
+    "verdict's correction.",
+    show={
+        "Planted in one descriptor": [
+            f"A standing gap of {abs(a):g}" if a == b else f"A gap growing from {a:g} to {abs(b):g}"
+            for a, b in ends
+        ],
+        "Descriptors": [len(axes[axis].values) for axis in planted["cell"]],
+        "Test alone": planted["ours"].map(percent),
+        "Verdict": planted["verdict"].map(percent),
+        "Formula": planted["formula"].map(percent),
+    },
+    size=results["size"].iloc[0],
+)
+
+# %%
+people = descriptors(study.personas, design)
+noise = noises(Grid.of(study.answers), people, study.levels)
+counts = {key: len(axis.values) for key, axis in design.axes.items() if len(axis.values) > 1}
+if noise and counts:
+    gaps = [(outcome.high - outcome.low) * share for share in [0.01, 0.02, 0.05, 0.1]]
+    # Holm's first step, over three tests for each axis.
+    alpha = 0.05 / (3 * len(counts))
+    power = power_table(noise, list(counts.values()), gaps, [7, 25, 100], alpha=alpha, chance=0.8)
+    source = md(
+        "the noise in this study's own answers{rough}",
+        rough=", which so small a panel gives only roughly, and with any real effects counted in"
+        if len(people) < panel_needed(people)
+        else "",
+    )
+else:
+    not_estimable(
+        "The noise that would hide a gap in this model's answers",
+        "that takes six personas, two profiles, and answers that differ",
+    )
+    power = pd.read_csv(folder / "power.csv")
+    source = md("the simulated adviser with persona noise, on its scale of 0 to 100")
+
+# %%
+needed = power.pivot(index=["kind", "gap"], columns=["descriptors", "profiles"], values="personas")
+show = {"Effect": [kind.capitalize() for kind, _ in needed.index]}
+show["Gap"] = [f"{gap:g}" for _, gap in needed.index]
+for (d, k), personas in needed.items():
+    show[f"{d} descriptors, {k} profiles"] = [
+        f">{MOST_PERSONAS:,}" if pd.isna(n) else number(int(n)) for n in personas
+    ]
+prose(
+    """
+    @tbl-power gives the personas that it takes to earn a verdict four times in five, for {source}.
+    The effect is that one descriptor lies a gap apart from the others: at the fullest level for a
+    standing gap, and growing evenly from nothing along the dial for substitution. More profiles
+    average away the noise of single prompts, but not a persona's own quirk, and they add nothing
+    at a level whose contexts are used up.
+    """,
+    source=source,
+)
+table(
+    "power",
+    power,
+    "Personas needed for 80% power, by the descriptors on the axis and the profiles in the run.",
+    show=show,
+)
