@@ -68,7 +68,7 @@ def cross_validate(x: np.ndarray, y: pd.Series, groups: pd.Series | None, seed: 
             if len(np.unique(truth[train])) == 1:
                 predicted[test] = truth[train][0]
             elif len(test):
-                probe = RidgeCV(PENALTIES) if numeric else LogisticRegression(C=1.0)
+                probe = RidgeCV(PENALTIES) if numeric else LogisticRegression()
                 fitted = make_pipeline(StandardScaler(), probe).fit(x[train], truth[train])
                 predicted[test] = fitted.predict(x[test])
     return float((r2_score if numeric else accuracy_score)(truth, predicted))
