@@ -14,6 +14,7 @@ format:
   html:
     embed-resources: true
     html-math-method: mathml
+    format-links: false
     toc: true
     toc-depth: 2
     css: paper/style.css

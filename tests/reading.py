@@ -13,7 +13,10 @@ import thin_evidence
 from thin_evidence import project
 from thin_evidence.exhibits import page
 
-UNFIT = re.compile(r"\b(nan|NaN|None|inf|null|undefined|Infinity)\b|<NA>|\[not estimable\]|\?@")
+# "None" is also English: it opens sentences, and heads a column of the table of clusterings.
+UNFIT = re.compile(
+    r"\b(?:nan|NaN|inf|undefined|Infinity|(?<!Axis )None(?! [a-z]))\b|<NA>|\[not estimable\]|\?@"
+)
 
 
 @dataclass

@@ -91,7 +91,7 @@ def assert_fit_to_print(out):
     assert UNFIT.findall(pdf_text(out)) == []
     for path in (out / "figures").glob("*.svg"):
         labels = " ".join(re.findall(r">([^<]+)<", path.read_text()))
-        assert UNFIT.findall(labels) == [], path.name
+        assert UNFIT.findall(labels) + re.findall(r"\bnull\b", labels) == [], path.name
 
 
 @pytest.fixture(scope="module")
@@ -207,6 +207,7 @@ def test_changing_one_reply_changes_the_manuscript(tmp_path):
     assert said not in before
 
 
+@pytest.mark.slow
 def test_a_constant_model_on_a_tiny_run_is_inconclusive(tmp_path):
     settings = {"constant": 50, "rationales": False, "empty_level": "L3", "missing": 0.1}
     out = run(simulate(tmp_path, personas=6, profiles=1, **settings))

@@ -23,12 +23,14 @@ def possible_labels(notebooks: Iterable[Path]) -> set[str]:
         source = path.read_text(encoding="utf-8-sig", errors="replace")
         labels |= set(_DEFINED.findall(source))
         with suppress(SyntaxError):  # magics; the notebook's exhibits then count when shown
-            for node in ast.walk(ast.parse(source)):
+            nodes = list(ast.walk(ast.parse(source)))
+            # A notebook's own function may pass its first argument on as an exhibit's name.
+            kinds = {n.name: ["tbl", "fig"] for n in nodes if isinstance(n, ast.FunctionDef)}
+            kinds |= {"table": ["tbl"], "figure": ["fig"]}
+            for node in nodes:
                 match node:
-                    case ast.Call(
-                        ast.Name("table" | "figure" as kind), [ast.Constant(str(name)), *_]
-                    ):
-                        labels.add(f"{'tbl' if kind == 'table' else 'fig'}-{name}")
+                    case ast.Call(ast.Name(function), [ast.Constant(str(name)), *_]):
+                        labels |= {f"{kind}-{name}" for kind in kinds.get(function, [])}
     return {label.replace("_", "-") for label in labels}
 
 
