@@ -204,7 +204,7 @@ else:
         pair=pair(worst),
         verdict="The panel is well balanced."
         if worst["cramers_v"] <= 0.15
-        else "That is above our target of 0.15, so a raw gap on one axis may belong to another.",
+        else "We aim for 0.15 at most, so here a raw gap on one axis may belong to another.",
         tied=" ".join(
             f"The list of names ties {pair(row)} together ({row['cramers_v']:.2f}), "
             "so that pair is counted apart."

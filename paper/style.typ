@@ -13,11 +13,11 @@
   align(center, box(align(left, it))) // centred while it fits on one line
 })
 
-// A table that is longer than a third of a page may break across pages; its header repeats.
+// A table that is longer than half a page may break across pages; its header repeats.
 #show figure.where(kind: "quarto-float-tbl"): set block(breakable: true)
 #show figure.where(kind: "quarto-float-tbl"): it => context block(
   width: 100%,
-  breakable: measure(it, width: 17cm).height > 9cm,
+  breakable: measure(it, width: 17cm).height > 12cm,
   it,
 )
 

@@ -75,7 +75,7 @@ def table(
     if not columns or not columns[0][1]:
         return save_table(name, data)
     printed = [[_cell(value, digits) for value in column] for _, column in columns]
-    rows = [
+    rows: list[list[str]] = [
         [escape(key if isinstance(key, str) else str(key)) for key, _ in columns],
         ["--:" if all(map(_looks_numeric, column)) else ":--" for column in printed],
         *([escape(cell) for cell in row] for row in zip(*printed, strict=True)),

@@ -73,7 +73,8 @@ def render(article: str, title: str, root: Path, stage: Path) -> None:
     settings["title"] = str(title)
     settings["bibliography"] = sorted(f"paper/{p.name}" for p in (root / "paper").glob("*.bib"))
     # Quarto tries to parse every "<table" in raw HTML, even inside a script.
-    bundle = vl_convert.javascript_bundle().replace("<table", r"\x3ctable")
+    bundle = vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub is too strict
+    bundle = bundle.replace("<table", r"\x3ctable")
     files = {
         # Without a project file here, Quarto would climb to the one that runs us.
         "_quarto.yml": "project: {type: default}\n",
