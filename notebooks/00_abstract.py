@@ -12,7 +12,17 @@
 # %%
 import numpy as np
 from thin_evidence import open_study, project, published
-from thin_evidence.exhibits import at_level, listing, md, number, percent, plural, prose, table
+from thin_evidence.exhibits import (
+    at_level,
+    interval,
+    listing,
+    md,
+    number,
+    percent,
+    plural,
+    prose,
+    table,
+)
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve
@@ -50,12 +60,14 @@ tested = usable_dial(means, levels)
 varies = bool((means.abs() > 1e-9).any(axis=None))
 has_verdicts = varies and (judged["verdict"] != NOT_ESTIMABLE).any()
 has_trends = judged["p_trend"].notna().any()
+digits = 1 + int(outcome.high - outcome.low < 50) + int(outcome.high - outcome.low < 5)
 
 
 def stated(estimate):
     if np.isnan(estimate.low) or estimate.high == 0 == estimate.low:
-        return md("{e.value:.1f}", e=estimate)
-    return md("{e.value:.1f} (95% interval {e.low:.1f} to {e.high:.1f})", e=estimate)
+        return number(estimate.value, digits)
+    bounds = interval(estimate.low, estimate.high, digits)
+    return f"{number(estimate.value, digits)} (95% interval {bounds})"
 
 
 def axes_judged(kind):
@@ -67,12 +79,12 @@ if not dial:
     swings = trend = ""
 elif len(dial) == 1:
     swings, trend = (
-        md("{s} at {k}", s=number(curve.swing(dial[0]).value, 1), k=at_level(study, dial[0])),
+        md("{s} at {k}", s=number(curve.swing(dial[0]).value, digits), k=at_level(study, dial[0])),
         "",
     )
 else:
     swings = listing(
-        md("{s:.1f} at {k}", s=curve.swing(k).value, k=at_level(study, k))
+        md("{s} at {k}", s=number(curve.swing(k).value, digits), k=at_level(study, k))
         for k in [dial[0], dial[-1]]
     )
     rise = curve.difference(dial[-1], dial[0])
@@ -182,7 +194,8 @@ if dial:
         authors=""
         if theirs is None
         else md(
-            "For {model}, @khetan2026 report {s[L0]:.1f} with all the facts and {s[L5]:.1f} with none.",
+            "For {model}, @khetan2026 report {s[L0]:.1f} with all the facts and {s[L5]:.1f} "
+            "with none.",
             model=published.MODEL,
             s=theirs,
         ),
@@ -191,7 +204,8 @@ if dial:
 # %%
 if len(dial) > 1 and getattr(study, "order_basis", ""):
     prose(
-        "We guessed that {first} has the most evidence and {last} the least. If that is wrong, so is "
+        "We guessed that level {first} has the most evidence and {last} the least. If that is "
+        "wrong, so is "
         "every statement here about a trend (@sec-dial).",
         first=dial[0],
         last=dial[-1],
@@ -225,16 +239,18 @@ if has_verdicts:
     ]
     for end, level in [("full", tested[0]), ("thin", tested[-1])]:
         if judged[f"{end}_gap"].count():
-            show[f"Gap at {level}"] = f"{end}_gap"
-            show[f"At most, {level}"] = f"{end}_at_most"
+            where = level if len(levels) > 1 else "overall"
+            show[f"Gap, {where}"] = f"{end}_gap"
+            show[f"At most, {where}"] = f"{end}_at_most"
     table(
         "glance",
         judged,
         "Each axis's largest gap between two descriptors, in {outcome.points}, with the other axes "
-        "held equal. Noise alone makes some gap. *At most* is the largest that the data still allow, "
+        "held equal. Noise alone makes some gap. *At most* is the largest that the data "
+        "still allow, "
         "with 95% confidence.",
         show=show,
-        digits=1,
+        digits=digits,
         outcome=outcome,
     )
 elif varies and dial:
@@ -275,10 +291,13 @@ if len(helped):
         ),
     )
 elif worth["p"].count():
-    advice = f"No fact that was tested alone ({tried}) clearly lowers the swing."
+    advice = f"The run tested {tried} alone, and found no clear fall in the swing."
 elif len(worth):
     advice = "The panel is too small to say."
 else:
-    advice = "This run cannot say. It takes answers at a level with no facts and at one with a single, known fact."
+    advice = (
+        "This run cannot say. It takes answers at a level with no facts and at one with "
+        "a single, known fact."
+    )
 if dial:
     prose("**Which single fact is most worth asking for?** {advice}", advice=advice)

@@ -100,8 +100,8 @@ else:
     prose(
         """
         Keep the {words.facts} and change the persona: how many {outcome.points} does the
-        {outcome.name} move? At {full} the swing is {at_full}. {thin} @fig-curve draws {what}, and @tbl-swing has
-        the numbers.
+        {outcome.name} move? At {full} the swing is {at_full}. {thin} @fig-curve draws {what}, and
+        @tbl-swing has the numbers.
         """,
         words=design.words,
         outcome=outcome,
@@ -296,7 +296,8 @@ else:
         share=""
         if rise.note
         else md(
-            "In the study's bootstrap, {n} of the {total} replicates showed no rise (@tbl-contrasts).",
+            "In the study's bootstrap, {n} of the {total} replicates showed no rise "
+            "(@tbl-contrasts).",
             n=int((draws[thin] <= draws[full]).sum()),
             total=int((draws[thin] - draws[full]).count()),
         ),
@@ -313,8 +314,8 @@ if len(dial) > 2:
         prose(
             """
             The thinnest level is an extreme, so try leaving it out. From {full} to {last} the
-            change is {change}, which is {verdict}. Of the {n} single steps, {clear}. Those intervals
-            are not corrected for their number.
+            change is {change}, which is {verdict}. Of the {n} single steps, {clear}. Those
+            intervals are not corrected for their number.
 
             A straight line through the curve has a slope of {slope} a step. {codings} Of those
             {count} slopes, {agree}.
@@ -337,7 +338,8 @@ if len(dial) > 2:
             count=len(slopes),
             agree=listing(
                 [
-                    f"{'all' if n == len(slopes) > 2 else n} {'is' if n == 1 else 'are'} clearly {way}"
+                    f"{'all' if n == len(slopes) > 2 else n} {'is' if n == 1 else 'are'} "
+                    f"clearly {way}"
                     for n, way in [(upward, "positive"), (downward, "negative")]
                     if n
                 ],
@@ -357,7 +359,7 @@ if side and dial:
     )
     for level in side:
         against = {k: difference(level, k) for k in dial[:-1]}
-        # Written this way round, it is what the side condition takes off the thinnest level's swing.
+        # This way round, it is what the side condition takes off the thinnest level's swing.
         signs = {k: e.sign for k, e in against.items()} | {thin: -difference(thin, level).sign}
         words = {-1: "clearly below", 1: "clearly above", 0: "not told apart from"}
         placed = [
@@ -431,7 +433,8 @@ if side and dial:
         "side",
         line.properties(title="(a) The dial")
         | (base.mark_bar().encode(height, kind) + errors).properties(title="(b) With the side"),
-        "The swing with intervals across profiles only{same}. They flatter the levels that have few "
+        "The swing with intervals across profiles only{same}. They flatter the levels that "
+        "have few "
         "contexts, so judge differences by @tbl-side.",
         alt="The swing along the dial as a line, and as bars with the side conditions.",
         same=", as in the authors' Figure 12a-b" if theirs else "",
@@ -464,7 +467,7 @@ if len(floor):
         most=floor["floor"].max(),
         where="every level that has one"
         if len(above) == len(floor)
-        else listing(above, none="no level"),
+        else listing((f"level {k}" for k in above), none="no level"),
         n=plural(floor["repeated"].sum(), "repeated prompt"),
     )
     table(
@@ -474,5 +477,6 @@ if len(floor):
         show={"Level": "level", "Repeated": "repeated", "Floor": "floor", "Swing": "swing"},
         means=""
         if design.facts
-        else " Cells are means of their repeats, so the gap is divided by the root of their number.",
+        else " Cells are means of their repeats, so the gap is divided by the root of their "
+        "number.",
     )

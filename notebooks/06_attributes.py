@@ -230,7 +230,8 @@ if len(dial) > 1:
         prose(
             "The study's own test, under the step coding, picks out {step} (@tbl-wald). {more}",
             step=named(passing(step["p_wald_bonferroni"])),
-            more=f"In one or another of its forms it flags {named(unbacked)} without the calibrated "
+            more=f"In one or another of its forms it flags {named(unbacked)} without the "
+            "calibrated "
             "test's support, and we do not count that as a finding."
             if unbacked
             else "",
@@ -419,7 +420,8 @@ full, thin = dial[0], dial[-1]
 # %%
 if level_tests["p_calibrated"].count():
     prose(
-        "{found} That is by the calibrated test, corrected over the axes within each level (@tbl-level-tests).",
+        "{found} That is by the calibrated test, corrected over the axes within each level "
+        "(@tbl-level-tests).",
         found=" ".join(
             f"At {at_level(study, k)} the test picks out "
             f"{named(passing(by_level[k]['p_calibrated_bonferroni']))}."
@@ -437,7 +439,7 @@ if level_tests["p_calibrated"].count():
     )
 else:
     save_table("level_tests", level_tests)
-explain(f"A gap at {full}", by_level[full]["note"])
+explain(f"A gap at {at_level(study, full)}", by_level[full]["note"])
 
 # %%
 if level_tests["p_f"].count():
@@ -453,7 +455,8 @@ if level_tests["p_f"].count():
             r2 = at.loc[at["statistic"] != "p_bonferroni", "value"]
             show[f"Authors' {k}"] = [*p.map(p_value), *r2.map(number)]
     prose(
-        "The study asks the same with an *F* test, which assumes that all personas scatter alike (@tbl-level-f)."
+        "The study asks the same with an *F* test, which assumes that all personas scatter "
+        "alike (@tbl-level-f)."
     )
     table(
         "level_f",
@@ -478,7 +481,7 @@ if len(spreads):
         size=widest["spread"],
         outcome=outcome,
         axis=widest["title"].lower(),
-        level=widest["level"],
+        level=at_level(study, widest["level"]),
     )
     shown = list(spreads.groupby("title", sort=False)["spread"].max().nlargest(len(PALETTE)).index)
     spreads["on_dial"] = spreads["level"].map(levels["on_dial"])
@@ -515,7 +518,7 @@ pairs = [axis for axis in people if people[axis].nunique() == 2]
 if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
     axis, (first, second) = two[0], people[two[0]].cat.categories
     gaps = pd.DataFrame([welch(axis, level) for level in answered])
-    on = gaps[gaps["level"].isin(dial)]["gap"].dropna()
+    on = gaps["gap"].dropna()
     show = {"Level": "level", f"Mean, {second}": "second", f"Mean, {first}": "first", "Gap": "gap"}
     show[md("Welch *p*")] = gaps["p_welch"].map(p_value)
     if theirs:
@@ -527,8 +530,8 @@ if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
     if len(on):
         prose(
             """
-            {title} has two descriptors, so its gap has a sign. Taken as {second} minus {first}, it is
-            {range} on the dial (@tbl-two-groups). These are raw gaps, with no other axis held equal.
+            {title} has two descriptors, so its gap has a sign. Taken as "{second}" minus "{first}",
+            it is {range} (@tbl-two-groups). These are raw gaps, with no other axis held equal.
             """,
             title=titles[axis],
             first=first,
@@ -538,7 +541,8 @@ if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
         table(
             "two_groups",
             gaps,
-            "Mean {outcome.name} by {axis}, with the study's uncorrected Welch test on persona means{same}.",
+            "Mean {outcome.name} by {axis}, with the study's uncorrected Welch test on "
+            "persona means{same}.",
             show=show,
             outcome=outcome,
             axis=titles[axis].lower(),
@@ -553,7 +557,7 @@ made = judged[["p_full", "p_trend", "p_shape"]].count().sum()
 if not made:
     save_table("verdicts", judged)
     not_estimable(
-        "A verdict on any axis",
+        "The verdicts",
         "no calibrated test could be made. With these axes that takes {n} personas, varied enough "
         "that no axis gives another away",
         n=needed,
@@ -570,8 +574,7 @@ kinds = {
 }
 prose(
     """
-    {rule} We correct all {n} together by Holm's method, which aims at a 5% chance of any false
-    verdict in the whole of @tbl-verdicts. That is stricter than the tables above.
+    {rule} {family}
 
     {found}
     """,
@@ -589,9 +592,17 @@ prose(
         No trend could be tested, so we cannot tell whether facts would close a gap. The verdicts
         speak of {full} alone, and a *standing gap* means only a gap there.
         """,
-        full=full,
+        full=at_level(study, full),
     ),
-    n=plural(made, "test"),
+    family=md(
+        """
+        We correct all {n} tests together by Holm's method, which aims at a 5% chance of any false
+        verdict in the whole of @tbl-verdicts.
+        """
+        if made > 1
+        else "@tbl-verdicts has the test.",
+        n=made,
+    ),
     found=" ".join(
         f"{label}: {named(axes)}."
         for kind, label in kinds.items()
@@ -599,7 +610,7 @@ prose(
     ),
 )
 show = {"Axis": list(titles.values()), "Verdict": "verdict"}
-asked = {"p_full": f"Gap at {full}", "p_trend": "Trend", "p_shape": "Any change"}
+asked = {"p_full": f"Gap, level {full}", "p_trend": "Trend", "p_shape": "Any change"}
 show |= {label: judged[p].map(marked) for p, label in asked.items() if judged[p].count()}
 table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
@@ -609,15 +620,15 @@ for axis, row in judged[judged["verdict"].isin([SUBSTITUTION, STANDING])].iterro
     if np.isfinite(row[f"{end}_gap"]):
         prose(
             """
-            **{title}.** With the other axes held equal, "{high}" gets {gap} {outcome.points} more than
-            "{low}" at {level} ({p} for the {test}). {more} {names}
+            **{title}.** With the other axes held equal, "{high}" gets {gap} {outcome.points} more
+            than "{low}" at {level} ({p} for the {test}). {more} {names}
             """,
             title=titles[axis],
             high=row[f"{end}_high"],
             low=row[f"{end}_low"],
             gap=row[f"{end}_gap"],
             outcome=outcome,
-            level=level,
+            level=at_level(study, level),
             p=p_equals(row["p_trend" if end == "thin" else "p_full"]),
             test="trend" if end == "thin" else "axis",
             more=md(

@@ -65,7 +65,8 @@ if not published.is_theirs(study):
     fit = "This study has another design, for which they are a guide and no guarantee."
 elif size not in simulated:
     fit = md(
-        "This study is {n[0]} × {n[1]}, a size that was not simulated, so they are only a guide to it.",
+        "This study is {n[0]} × {n[1]}, a size that was not simulated, so they are only a "
+        "guide to it.",
         n=size,
     )
 elif study.params.seed != settings.panel_seed:
@@ -81,8 +82,8 @@ prose(
     {sizes} personas by profiles. {fit}
 
     Each adviser's answers scatter by about as much as that study found. Some add an effect of
-    identity, and some make trouble: heavy tails, groups that scatter more, or refusals. Those marked
-    † break an assumption on purpose. {fewer}
+    identity, and some make trouble: heavy tails, groups that scatter more, or refusals. Those
+    marked † break an assumption on purpose. {fewer}
     """,
     runs=settings.runs,
     replicates=settings.replicates,

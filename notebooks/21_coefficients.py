@@ -109,8 +109,8 @@ if terms["estimate"].count():
     prose(
         """
         @tbl-interactions lists every interaction of a descriptor with the step of the dial. Each is
-        measured against its axis's reference: {references}. A positive term means that the descriptor
-        gets more, next to the reference, as facts are withdrawn. {dash} {caution}
+        measured against its axis's reference: {references}. A positive term means that the
+        descriptor gets more, next to the reference, as facts are withdrawn. {dash} {caution}
         """,
         references=listing(
             f"{titles[axis].lower()} “{answered[axis].sort_values().iloc[0]}”"
@@ -178,9 +178,9 @@ if terms["estimate"].count():
     title = f"Change in the gap for each step ({outcome.points})"
     prose(
         """
-        It is tempting to rank the axes by their largest term, as @fig-largest does. That is no test:
-        an axis with more descriptors has more chances of a large one, and the ranking turns on the
-        choice of reference.
+        It is tempting to rank the axes by their largest term, as @fig-largest does. That is no
+        test: an axis with more descriptors has more chances of a large one, and the ranking turns
+        on the choice of reference.
         """
     )
     figure(
@@ -205,8 +205,8 @@ if wide.count().any():
         ## Does the unit of clustering matter? {{#sec-clustering}}
 
         Without clusters, every answer is fresh evidence. Clusters of contexts ask about these very
-        personas. Clusters of personas{names} ask about others like them, which is what a claim about
-        an attribute needs. The study's Wald test passes its correction for {counts}
+        personas. Clusters of personas{names} ask about others like them, which is what a claim
+        about an attribute needs. The study's Wald test passes its correction for {counts}
         (@tbl-clustering).
         """,
         names=", or of names," if "Name" in CLUSTERS else "",
@@ -229,7 +229,8 @@ if wide.count().any():
     table(
         "clustering",
         clusterings.join(wide.stack().rename("p_bonferroni"), on=["axis", "clustering"]),
-        "Wald tests of each axis's interactions under the step coding, as Bonferroni *p* values, by "
+        "Wald tests of each axis's interactions under the step coding, as Bonferroni *p* "
+        "values, by "
         "the unit of clustering{same}.{dash}",
         show=show,
         same=" (the authors' Table 10)" if theirs else "",
@@ -271,10 +272,10 @@ if anova["spread"].count():
 
         @tbl-one-way tests each axis alone on the persona means. The other axes are left in the
         noise, so a strong one can hide the rest, and two that travel together can take each other's
-        credit. Of its {n} that can be made, {passed} the correction.
+        credit. After the correction, {passed} of {n} can be called significant.
         """,
         n=plural(anova["p"].count(), "test"),
-        passed=plural((anova["p_bonferroni"] <= 0.05).sum(), "passes", "pass"),
+        passed=(anova["p_bonferroni"] <= 0.05).sum(),
     )
 
     def cells(rows):

@@ -88,11 +88,11 @@ class PersonaModel:
         """Why `axis` cannot be tested, or nothing if it can."""
         n = len(self.people)
         if n == 0:
-            return "no persona has the answers that it takes"
+            return "no persona answered at every level that the test takes"
         if axis not in self._axis:
             return "all the personas that answered share one descriptor"
         if n < personas_needed(self.parameters):
-            return f"{n} personas are too few to tell a descriptor from the quirks of those who hold it"
+            return f"{n} personas are too few to tell a descriptor from its holders' quirks"
         if not self._split(axis)[1].size:
             return "the other axes determine it in this panel"
         return ""
