@@ -1,9 +1,10 @@
 #let verbatim(body) = block(width: 100%, fill: luma(246), inset: 7pt, radius: 2pt, {
-  set text(font: "DejaVu Sans Mono", size: 7.5pt, hyphenate: false)
+  set text(font: "DejaVu Sans Mono", size: 7.5pt)
   set par(justify: false)
   body
 })
 
+#set text(hyphenate: false) // a model's name or words should read as they were written
 #show link: set text(fill: rgb("#00507d"))
 #show ref: set text(fill: rgb("#00507d"))
 #show heading: set block(above: 1.5em, below: 0.9em)
@@ -23,7 +24,6 @@
 
 #set table(inset: (x: 5pt, y: 3.6pt))
 #show table: set par(justify: false, leading: 0.45em)
-#show table: set text(hyphenate: false)
 #show table.cell.where(y: 0): set text(weight: "bold")
 // A wide table shrinks its type, down to a size that is still legible, before its cells wrap.
 #show table: it => context {

@@ -77,6 +77,13 @@ def test_a_table_prints_rounded_and_keeps_unrounded(shown):
     pd.testing.assert_frame_equal(shown.tables["t"], data.reset_index())
 
 
+def test_a_fragment_survives_a_pandas_column(shown):
+    data = pd.DataFrame({"p": [1e-8, 0.5]})
+    cells = data["p"].map(lambda p: md("**{p}**", p=p_value(p)))
+    exhibits.table("t", data, "Caption.", show={"p": cells})
+    assert "| --: |\n| **1×10⁻⁸** |" in shown.text
+
+
 def test_a_spreadsheet_gets_no_formula_from_a_table(shown):
     exhibits.save_table("t", pd.DataFrame({"@a": ["=1+1", "-5", "+x", ">=5"], "n": [-1, 0, 1, 2]}))
     assert shown.tables["t"].to_dict("list") == {

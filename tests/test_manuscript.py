@@ -87,6 +87,7 @@ def run(study, *options):
 
 
 def assert_fit_to_print(out):
+    assert re.findall(r".{0,30}(?:\*\*|<span|&#\d|:::|\{#)", Html(out / "paper.html").text) == []
     assert UNFIT.findall(Html(out / "paper.html").text) == []
     assert UNFIT.findall(pdf_text(out)) == []
     for path in (out / "figures").glob("*.svg"):

@@ -25,6 +25,7 @@ from thin_evidence.exhibits.text import (
     number,
     plain,
     printable,
+    restore,
 )
 from thin_evidence.exhibits.theme import themed
 
@@ -171,7 +172,7 @@ def _cell(value: Any, digits: int) -> str:
         return "yes" if value else "no"
     if isinstance(value, Real):
         return number(value, digits)
-    return value if isinstance(value, str) else str(value)
+    return restore(value) if isinstance(value, str) else str(value)
 
 
 def _looks_numeric(cell: str) -> bool:

@@ -26,9 +26,19 @@ class Markdown(str):
     """Text that is already safe to put on the page. `md` makes it."""
 
 
+_FRAGMENTS: dict[str, Markdown] = {}
+
+
 def md(template: str, /, **values: Any) -> Markdown:
     """Fill a Markdown template, as `str.format` does, with escaped values."""
-    return Markdown(_Filler(escape).vformat(inspect.cleandoc(template), (), values))
+    text = Markdown(_Filler(escape).vformat(inspect.cleandoc(template), (), values))
+    _FRAGMENTS[text] = text
+    return text
+
+
+def restore(text: str) -> str:
+    """A fragment from `md` as Markdown again, after a pandas column has made it a plain string."""
+    return _FRAGMENTS.get(text, text)
 
 
 def plain(template: str, /, **values: Any) -> str:
