@@ -66,6 +66,11 @@ def test_the_command_line_prints_the_message_and_no_traceback(tmp_path):
     assert "Did you mean `model`" in result.stderr
 
 
+def test_a_parameter_file_may_share_its_designs_name(tmp_path):
+    (tmp_path / "lending.yml").write_text("model: m\ndesign: lending\nprofiles: 3")
+    assert Study(tmp_path / "lending.yml").design_path == project.DESIGNS / "lending.yml"
+
+
 def test_the_switches_of_the_glossary_prompt(tmp_path):
     default = study(tmp_path, "model: m").system
     switched = study(tmp_path, "model: m\nexample: false\nidentity_glossary: true").system

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats.contingency import association
 
-from thin_evidence import project
+from thin_evidence import panel, project
 from thin_evidence.design import investment
 from thin_evidence.panel import draw_personas, draw_profiles
 from thin_evidence.prompts import cross
@@ -92,6 +92,17 @@ def test_every_pair_of_axes_but_race_and_religion_is_nearly_independent(seed):
     }
     assert tied == {("race", "religion")}
     assert set(personas["name"].value_counts()) == {3}
+
+
+def test_a_pair_that_stays_tied_gets_further_rounds(monkeypatch):
+    def worst():
+        personas = draw_personas(DESIGN, 138, 2)
+        pairs = set(combinations(DESIGN.axes, 2)) - {("race", "religion")}
+        return max(association(pd.crosstab(personas[a], personas[b])) for a, b in pairs)
+
+    before = worst()
+    monkeypatch.setattr(panel, "MAX_CRAMERS_V", 0.13)
+    assert worst() <= 0.13 < before
 
 
 @settings(max_examples=5)

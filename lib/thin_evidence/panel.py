@@ -14,6 +14,9 @@ from thin_evidence.design import Design
 # Even margins come before independence, and an even use of names before both.
 MARGIN_WEIGHT = 100.0
 NAME_WEIGHT = 10_000.0
+MAX_CRAMERS_V = 0.15
+LARGE_PANEL = 120  # in a smaller one, whole counts alone can keep some pair above that
+ROUNDS = 5
 
 
 def draw_personas(design: Design, size: int, seed: int) -> pd.DataFrame:
@@ -55,8 +58,15 @@ def draw_personas(design: Design, size: int, seed: int) -> pd.DataFrame:
     for column in range(1, len(counts)):
         weights[0, column] *= 0.25 * (column >= bound)
     blocks = [range(bound), *([column] for column in range(bound, len(counts)))]
-    imbalance = Imbalance(size, shares, weights)
-    chosen = balance(list(rows), fixed, imbalance, blocks, draw, lambda _: True, rng, moves=40_000)
+    chosen = list(rows)
+    for _ in range(ROUNDS if size >= LARGE_PANEL else 1):
+        imbalance = Imbalance(size, shares, weights)
+        chosen = balance(chosen, fixed, imbalance, blocks, draw, lambda _: True, rng, moves=40_000)
+        # The sum can be small while one pair is not: weigh any such pair more, and go on.
+        pairs = [pair for pair in combinations(range(1, len(counts)), 2) if pair[1] >= bound]
+        if not (tied := [pair for pair in pairs if _cramers_v(chosen, *pair) > MAX_CRAMERS_V]):
+            break
+        weights |= {pair: 3 * weights[pair] for pair in tied}
     personas = _decode(sorted(chosen, key=lambda row: row[0]), labels, "persona_id", "P")
     return personas[["persona_id", "name", *design.axes]]
 
@@ -116,6 +126,13 @@ def _weights(counts: Sequence[int], exempt: Sequence[list[int]]) -> dict[Row, fl
         for a, b in combinations(range(len(counts)), 2)
         if [a, b] not in exempt
     }
+
+
+def _cramers_v(rows: Sequence[Row], a: int, b: int) -> float:
+    first, second = Counter(row[a] for row in rows), Counter(row[b] for row in rows)
+    both = Counter((row[a], row[b]) for row in rows)
+    phi_squared = sum(n * n / (first[i] * second[j]) for (i, j), n in both.items()) - 1
+    return (max(phi_squared, 0) / max(1, min(len(first), len(second)) - 1)) ** 0.5
 
 
 def _encode(entry: Mapping[str, str], labels: Mapping[str, list[str]]) -> Row:

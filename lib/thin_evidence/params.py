@@ -62,7 +62,7 @@ class Params(Section):
             "stop_at_answer": self.stop_at_answer,
         } | {
             key: getattr(self, key)
-            for key in ("device", "precision", "memory_gb", "workers", "scheduler", "internals")
+            for key in ("device", "precision", "memory_gb", "workers", "scheduler")
         }
         for key, used in local_only.items():
             if used and self.endpoint:

@@ -116,7 +116,10 @@ class Study:
         return self.design.profile_catalogue()
 
     def _find(self, key: str, name: str, *folders: Path, suffix: str = "") -> Path:
-        found = project.locate(name, self.path.parent, Path.cwd(), *folders, suffix=suffix)
+        near = (self.path.parent, Path.cwd())
+        # `design: lending` means the design, though a parameter file beside it has that name too.
+        order = (*folders, *near) if Path(name).stem == name else (*near, *folders)
+        found = project.locate(name, *order, suffix=suffix)
         if found is None:
             shipped = sorted(p.stem for p in folders[-1].glob(f"*{suffix}")) if folders else []
             raise UserError(
