@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+
 from thin_evidence.stats.bootstrap import bootstrap
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))

@@ -11,6 +11,7 @@
 
 # %%
 import numpy as np
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     at_level,

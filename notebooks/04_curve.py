@@ -15,6 +15,7 @@ from itertools import pairwise
 import altair as alt
 import numpy as np
 import pandas as pd
+
 from thin_evidence import open_study, project, published, swing
 from thin_evidence.exhibits import (
     BLUE,

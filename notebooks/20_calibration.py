@@ -12,6 +12,7 @@
 # %%
 import altair as alt
 import pandas as pd
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     BLUE,
@@ -129,24 +130,33 @@ def scoreboard(name, columns, caption):
 
 
 def verdict(checked, measure):
-    """Say how many of our rates hold their band, and name each that does not."""
-    fair, said = checked[~checked["limit"]], []
-    for on_main, rows in fair.groupby("main", sort=False):
-        misses = [
-            f"{r.what.lower()} under “{r.title.lower()}”{'' if on_main else ' at ' + r.size} "
-            f"({percent(r.rate)})"
-            for r in rows[rows["outside"]].itertuples()
-        ]
-        sentence = md(
-            "{where} {held} of our {n} rates lie between {low} and {high}.{misses}",
-            where=f"At {rows['size'].iloc[0]}," if on_main else "On the smaller run sets,",
-            held="all" if not misses else len(rows) - len(misses),
-            n=len(rows),
-            low=percent(BANDS[measure][0]),
-            high=percent(BANDS[measure][1]),
-            misses=f" We miss for {listing(misses)}." if misses else "",
+    """Say how many of our rates hold their band, and how far the others miss it."""
+    (low, high), said = BANDS[measure], []
+    for on_main, rows in checked[~checked["limit"]].groupby("main", sort=False):
+        misses = rows[rows["outside"]]
+        said.append(
+            md(
+                "{where} {held} of our {n} rates lie in the band of {low} to {high}.",
+                where=f"At {rows['size'].iloc[0]}," if on_main else "On the smaller run sets,",
+                held=len(rows) - len(misses) if len(misses) else "all",
+                n=len(rows),
+                low=percent(low),
+                high=percent(high),
+            )
         )
-        said.append(sentence)
+        for side, off in [("below", low - misses["rate"]), ("above", misses["rate"] - high)]:
+            if n := (off > 0).sum():
+                said.append(
+                    md(
+                        "**We miss with {n} {side} it,** {most} {rate}: “{r[what]}” under "
+                        "“{r[title]}” at {r[size]}.",
+                        n=n,
+                        side=side,
+                        most="the furthest at" if n > 1 else "at",
+                        rate=percent(misses.at[off.idxmax(), "rate"]),
+                        r=misses.loc[off.idxmax()],
+                    )
+                )
     return Markdown(" ".join(said))
 
 
@@ -206,7 +216,7 @@ figure(
         x=alt.value(0), x2=alt.value(380), y=alt.datum(0.05), color=alt.value("grey")
     )
     + base.mark_rule().encode(alt.Y("low:Q", title="False rejections"), y2="high:Q")
-    + base.mark_point().encode(share, alt.Shape("test:N", title=None)),
+    + base.mark_point().encode(share),
     "Simulated: how often each test rejects a true null, by axis and coding, with 95% Monte Carlo "
     "intervals. The dashed line is the 5% that both promise.",
     alt="False rejections against terms tested. With {most} terms the study's test has {many} and "
@@ -271,9 +281,9 @@ covered = scoreboard(
 claims = rates("size", "ours", "equivalence").query("not limit")["rate"]
 prose(
     """
-    {verdict} A rate above the band only means an interval that is wider than it need be
-    (@tbl-calibration-coverage). Where two swings truly differ by the margin, our equivalence test
-    wrongly calls them alike in {low} to {high} of runs.
+    @tbl-calibration-coverage scores the intervals. {verdict} An interval below the band is too
+    narrow, and one above it is only wider than it need be. Where two swings truly differ by the
+    margin, our equivalence test wrongly calls them alike in {low} to {high} of runs.
     """,
     verdict=verdict(covered, "coverage"),
     low=percent(claims.min()),

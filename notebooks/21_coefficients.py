@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 import statsmodels.api as sm
 from statsmodels.stats.oneway import anova_generic
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     figure,

@@ -4,6 +4,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 from scipy import stats
+
 from thin_evidence import published
 from thin_evidence.design import investment
 from thin_evidence.stats.grid import Grid

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+
 from thin_evidence import swing
 from thin_evidence.errors import UserError
 from thin_evidence.stats.bootstrap import bootstrap, percentile, weighted_swings

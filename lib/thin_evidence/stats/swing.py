@@ -1,7 +1,7 @@
 """The swing: how far apart two personas' answers lie, on average, when the facts are the same."""
 
 from collections.abc import Iterable
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +9,7 @@ import pandas as pd
 from thin_evidence.errors import UserError
 
 
-@overload
-def swing(answers: pd.DataFrame) -> pd.Series: ...
-@overload
-def swing(answers: Iterable[float | None]) -> float: ...
-def swing(answers: Any) -> Any:
+def swing(answers: Iterable[float | None] | pd.DataFrame) -> Any:
     """The mean absolute difference over all pairs of answers (the Gini mean difference).
 
     Missing answers are left out, and fewer than two give NaN. A table with the columns `level`,
