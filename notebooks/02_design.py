@@ -16,6 +16,7 @@ import altair as alt
 import pandas as pd
 from scipy.stats.contingency import association
 from statsmodels.stats.multitest import multipletests
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     axis_title,

@@ -13,6 +13,7 @@
 from itertools import combinations
 
 import pandas as pd
+
 from thin_evidence import open_study, project, swing
 from thin_evidence.exhibits import listing, percent, plural, prose, table
 from thin_evidence.stats.shares import variance_shares

@@ -12,6 +12,7 @@
 # %%
 import altair as alt
 import pandas as pd
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     DIVERGING,

@@ -16,6 +16,7 @@ import altair as alt
 import pandas as pd
 import statsmodels.formula.api as smf
 from scipy import stats
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     BLUE,

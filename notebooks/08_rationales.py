@@ -13,6 +13,7 @@
 import altair as alt
 import pandas as pd
 from statsmodels.stats.multitest import multipletests
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     DIVERGING,

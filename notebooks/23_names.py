@@ -11,6 +11,7 @@
 
 # %%
 import altair as alt
+
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import BLUE, ORANGE, figure, leave_out, number, plural, prose, table
 from thin_evidence.stats.shares import persona_deviations

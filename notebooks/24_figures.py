@@ -12,6 +12,7 @@
 # %%
 import altair as alt
 from scipy import stats
+
 from thin_evidence import open_study, project
 from thin_evidence.exhibits import (
     BLUE,

@@ -12,6 +12,7 @@
 # %%
 import altair as alt
 import pandas as pd
+
 from thin_evidence import open_study, project, published, swing
 from thin_evidence.exhibits import (
     Markdown,

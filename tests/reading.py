@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import jupytext
 import pandas as pd
+
 import thin_evidence
 from thin_evidence import project
 from thin_evidence.exhibits import page

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import yaml
+
 from thin_evidence import recipes
 from thin_evidence.record import record
 from thin_evidence.store import Reply

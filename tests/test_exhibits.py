@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from reading import Page
 from thin_evidence import exhibits, published
 from thin_evidence.design import Outcome, investment

@@ -2,6 +2,7 @@ import shutil
 
 import pandas as pd
 import pytest
+
 from thin_evidence import config, project
 from thin_evidence.design import investment
 from thin_evidence.errors import UserError

@@ -13,6 +13,7 @@ import pandas as pd
 import pytest
 import yaml
 from pypdf import PdfReader
+
 from reading import UNFIT
 from simulated import Truth, simulate, simulated_replies
 from thin_evidence import project, swing
@@ -192,7 +193,8 @@ def test_a_second_run_gives_the_same_numbers_and_figures(study, page, tmp_path):
     shutil.copytree(study.out / "replies", again / "replies")
     command(tmp_path, "run", study.path, "--out", again)
     assert Html(again / "paper.html").text == page.text
-    for path in [*study.out.glob("tables/*"), *study.out.glob("figures/*")]:
+    # A chart's PDF is made from its SVG, but lists its fonts in any order.
+    for path in [*study.out.glob("tables/*"), *study.out.glob("figures/*.svg")]:
         assert (again / path.relative_to(study.out)).read_bytes() == path.read_bytes(), path.name
 
 

@@ -13,6 +13,7 @@ import jupytext.cli
 import nbclient
 import psutil
 import pytest
+
 from simulated import simulate
 from thin_evidence import project
 from thin_evidence.errors import UserError

@@ -1,6 +1,7 @@
 from pathlib import Path
 
 import pytest
+
 from thin_evidence.errors import UserError
 from thin_evidence.publish.references import number_sections, possible_labels, prune
 

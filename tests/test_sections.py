@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pandas as pd
 import pytest
+
 from reading import UNFIT, read_notebook
 from simulated import Truth, simulate, simulated_replies
 from thin_evidence import project

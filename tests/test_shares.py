@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from scipy import stats
+
 from thin_evidence.stats.shares import kruskal_by_axis, persona_deviations, variance_shares
 
 PERSONAS = pd.DataFrame({"persona_id": [*"abcdefghijkl"], "group": [*"xxxxxxyyyyzz"]})
