@@ -6,7 +6,7 @@ write its files and set it in the manuscript. Nothing here touches the disk.
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -76,7 +76,7 @@ def table(
     if not columns or not columns[0][1]:
         return save_table(name, data)
     printed = [[_cell(value, digits) for value in column] for _, column in columns]
-    rows: list[list[str]] = [
+    rows: list[Sequence[str]] = [
         [escape(key if isinstance(key, str) else str(key)) for key, _ in columns],
         ["--:" if all(map(_looks_numeric, column)) else ":--" for column in printed],
         *([escape(cell) for cell in row] for row in zip(*printed, strict=True)),
