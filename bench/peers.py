@@ -13,8 +13,9 @@ from pathlib import Path
 
 import torch
 import transformers
-from gguf_file import write_gguf
 from huggingface_hub import hf_hub_download
+
+from gguf_file import write_gguf
 
 PADDED_BATCH = 16
 TRIAL_PROMPTS = 32

@@ -12,9 +12,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import peers
 import torch
 
+import peers
 from thin_evidence.model.adviser import LocalAdviser
 from thin_evidence.model.readout import Free
 from thin_evidence.model.tree import Plan
@@ -23,6 +23,7 @@ from thin_evidence.study import Study
 SMALL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LARGE = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 NEW_TOKENS = 24
+LARGE_PROMPTS = 110  # more than its batch holds, which is all that peak memory needs
 PARTS = ["peers", "scale", "large"]
 
 
@@ -69,6 +70,7 @@ def useful_flops(config, plan, fed):
 def engine_run(model, personas):
     """Runs in a process of its own, so that peak memory is this run's alone."""
     adviser, users = workload(model, personas)
+    users = users[:LARGE_PROMPTS] if model == LARGE else users
     readout = Counted(adviser.recipe.decoding, adviser.chat, adviser.readout().stops)
     start = time.perf_counter()
     replies = dict(adviser.write(users, readout=readout))

@@ -125,7 +125,7 @@ prose(
     identity=reading(inside.axis, "an accuracy", percent),
     answer=reading(ANSWER, "an R²", lambda r2: md("{r2:.2f}", r2=r2)),
     authors=md(
-        "The authors report at least {accuracy} for gender at every layer, and a median R² of {r2}.",
+        "The authors report {accuracy} or more for gender at each layer, and a median R² of {r2}.",
         accuracy=percent(published.bounds("gender_probe_accuracy_range")[0]),
         r2=published.value("risk_probe_r2_median"),
     )
@@ -290,8 +290,8 @@ else:
 
         To *patch* is to overwrite one prompt's activation, at one layer and the last prompt token,
         with another persona's for the same facts, and let the model answer [@zhang2024]. The study
-        pairs the first two personas of the panel, who differ in {differ}. Here that {study}. A donor
-        that differs in {axis} alone, and even keeps the name, {own}. As a control, patching a
+        pairs the first two personas of the panel, who differ in {differ}. Here that {study}.
+        A donor that differs in {axis} alone, and keeps the name, {own}. As a control, patching a
         prompt with its own activation {control} (@tbl-patching, @fig-patching).
 
         These are a few pairs, so they describe and do not test. The model can also read the persona
@@ -341,8 +341,8 @@ if inside.settings.patching.pairs:
                     labelOrient="top", labelAngle=0
                 )
             ),
-            "The mean absolute change in the answer, in {points}, when one layer is patched. A blank "
-            "cell has no readable answer; the palest have no change.",
+            "The mean absolute change in the answer, in {points}, when one layer is patched. A "
+            "blank cell has no readable answer; the palest have no change.",
             alt="Three grids of the patching effect by layer and level, one for each kind of pair.",
             points=design.outcome.points,
         )

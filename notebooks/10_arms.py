@@ -492,8 +492,8 @@ if cures:
         """,
         baseline=""
         if trade["kept"].notna().any()
-        else "On these cells the unedited model was not seen to follow the evidence, so there is no "
-        "share of that response to report.",
+        else "On these cells the unedited model was not seen to follow the evidence, so there is "
+        "no share of that response to report.",
     )
     for name in cures:
         prose(
@@ -528,13 +528,13 @@ if cures and len(drawn := trade.dropna(subset=["response", "removed"])):
             ),
         ).facet(column=alt.Column("title:N", title=None)),
         "Swing removed against response kept, in {points}, with 95% intervals. The response is how "
-        "far the answer moves from a fact's first value to its last. A black diamond is the unedited "
-        "model on an arm's cells: a good mitigation lies to its right, at the same height.",
+        "far the answer moves from a fact's first value to its last. A black diamond is the "
+        "unedited model on an arm's cells: a good mitigation lies to its right, as high.",
         alt="For each fact, a point for each arm by swing removed and response to that fact.",
         points=points,
     )
 elif cures:
     not_estimable(
         "The response to evidence",
-        "it takes profiles that differ in a fact with an expected direction, at a level that shows it",
+        "it takes profiles that differ in a fact with an expected direction, and a level with it",
     )

@@ -14,6 +14,7 @@ from itertools import combinations
 
 import altair as alt
 import pandas as pd
+
 from thin_evidence import compare, open_study, project
 from thin_evidence.exhibits import (
     Markdown,

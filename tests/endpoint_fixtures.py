@@ -4,6 +4,7 @@ import os
 
 import pytest
 import yaml
+
 from mock_server import MockServer, sound
 from small_design import write_small_design
 from thin_evidence.endpoint import server as exchanges

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+
 from thin_evidence.errors import UserError
 from thin_evidence.study import load_study
 from thin_evidence.tabular.analyse import adopt

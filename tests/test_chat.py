@@ -3,12 +3,12 @@
 from datetime import datetime
 
 import pytest
-from tiny import TEMPLATE, tiny_tokenizer
 from transformers.utils import chat_template_utils
 
 from thin_evidence.errors import UserError
 from thin_evidence.model.adviser import LocalAdviser
 from thin_evidence.model.chat import Chat
+from tiny import TEMPLATE, tiny_tokenizer
 
 
 @pytest.mark.parametrize("template", [TEMPLATE, None])

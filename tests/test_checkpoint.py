@@ -6,11 +6,11 @@ from unittest.mock import Mock
 
 import pytest
 from huggingface_hub import errors
-from tiny import SMOLLM, save_tiny
 
 from thin_evidence.collect import collect
 from thin_evidence.errors import UserError
 from thin_evidence.model import checkpoint
+from tiny import SMOLLM, save_tiny
 
 
 @pytest.fixture

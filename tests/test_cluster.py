@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import psutil
 import pytest
+
 from small_design import write_small_design
 from thin_evidence import cluster
 from thin_evidence.collect import collect

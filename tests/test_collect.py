@@ -9,12 +9,12 @@ import time
 
 import pandas as pd
 import pytest
-from tiny import TEMPLATE, save_tiny
 
 from thin_evidence import collect as module
 from thin_evidence.collect import collect, pilot_cells
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
+from tiny import TEMPLATE, save_tiny
 
 
 def stored_rows(study):

@@ -2,6 +2,7 @@
 
 import pytest
 import yaml
+
 from mock_server import MockServer, answer_to, error
 from small_design import DESIGN, write_small_design
 from thin_evidence.collect import collect

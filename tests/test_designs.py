@@ -3,6 +3,7 @@
 import re
 
 import yaml
+
 from mock_server import completion
 from thin_evidence import project
 from thin_evidence.collect import collect

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from test_engine import generated, unmodified
-from tiny import SMOLLM
 
+from test_engine import generated, unmodified
 from thin_evidence.internals.projection import Projection
 from thin_evidence.model import edits
 from thin_evidence.model.adviser import LocalAdviser
 from thin_evidence.model.hooks import blocks
 from thin_evidence.store import Recipe
+from tiny import SMOLLM
 
 LIMIT = 5
 KINDS = ["llama", "gpt2", "sliding window", "smollm"]

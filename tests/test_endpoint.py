@@ -10,6 +10,7 @@ from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
+
 from endpoint_fixtures import PROMPTS, stored
 from mock_server import answer_to, completion, error, sound
 from thin_evidence import collect as collecting

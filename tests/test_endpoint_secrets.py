@@ -6,6 +6,7 @@ import subprocess
 import traceback
 
 import pytest
+
 from endpoint_fixtures import PROMPTS, stored
 from mock_server import completion, error
 from thin_evidence.collect import collect

@@ -9,12 +9,12 @@ import torch
 import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from tiny import FAST, PLAIN, SMOLLM, save_tiny
 
 from thin_evidence.errors import UserError
 from thin_evidence.model import attention, engine, support, tree
 from thin_evidence.model.adviser import LocalAdviser
 from thin_evidence.model.readout import Feed, Free, Written
+from tiny import FAST, PLAIN, SMOLLM, save_tiny
 
 DEVICES = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 

@@ -4,8 +4,10 @@ import json
 
 import pandas as pd
 import pytest
-import thin_evidence.cli.exchange  # noqa: F401
 from openai.types.chat import ChatCompletion
+from typer.testing import CliRunner
+
+import thin_evidence.cli.exchange  # noqa: F401
 from thin_evidence.cli import app
 from thin_evidence.errors import UserError
 from thin_evidence.record import recorded_study
@@ -13,7 +15,6 @@ from thin_evidence.study import Study
 from thin_evidence.tabular import batch
 from thin_evidence.tabular.exchange import export, import_replies, write_prompts
 from thin_evidence.tabular.write import SUFFIXES
-from typer.testing import CliRunner
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,6 @@ import sys
 import numpy as np
 import pytest
 import yaml
-from tiny import save_tiny
 
 from thin_evidence.collect import collect
 from thin_evidence.errors import UserError
@@ -16,6 +15,7 @@ from thin_evidence.internals.arms import arms_of, condition
 from thin_evidence.internals.inside import Inside
 from thin_evidence.internals.settings import ARMS
 from thin_evidence.study import Study
+from tiny import save_tiny
 
 EVERYTHING = {
     "personas": 8,

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 import yaml
+
 from mock_server import MockServer
 from thin_evidence import project, scaffold
 from thin_evidence.errors import UserError

@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx2
 import pytest
 import yaml
+
 from small_design import write_small_design
 from thin_evidence.collect import collect
 from thin_evidence.errors import UserError
@@ -23,6 +24,7 @@ KEY, LIMIT = "made-up-key-0001", 6
 @pytest.fixture(scope="module")
 def folder():
     from huggingface_hub import snapshot_download
+
     from tiny import SMOLLM
 
     return snapshot_download(SMOLLM, allow_patterns=["*.json", "*.txt", "model.safetensors"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from thin_evidence.design import Outcome
 from thin_evidence.parser import parse_reply, rationale
 

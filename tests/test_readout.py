@@ -2,14 +2,14 @@
 
 import pytest
 import torch
-from test_engine import unmodified
-from tiny import SMOLLM, save_tiny, tiny_tokenizer
 
+from test_engine import unmodified
 from thin_evidence.errors import UserError
 from thin_evidence.model import plain
 from thin_evidence.model.adviser import LocalAdviser
 from thin_evidence.model.chat import Chat
 from thin_evidence.model.readout import Numbers, Scores, make_readout
+from tiny import SMOLLM, save_tiny, tiny_tokenizer
 
 GUIDED = {"readout": "guided", "label": "Equity", "unit": "%", "rationale_label": "Reasoning"}
 GUIDED |= {"low": 0, "high": 100, "max_new_tokens": 30}

@@ -10,6 +10,7 @@ import pandas as pd
 import psutil
 import pytest
 import yaml
+
 from mock_server import MockServer, answer_to, completion, error
 from simulated import simulate
 from small_design import write_small_design

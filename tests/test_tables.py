@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+
 from thin_evidence.errors import UserError
 from thin_evidence.tabular import formats
 from thin_evidence.tabular.cells import escape_formula, unescape_formula

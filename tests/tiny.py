@@ -42,7 +42,10 @@ FAST = {
 PLAIN = {
     "sliding window": ("mistral", SHAPE | {"sliding_window": 16}),
     "soft-capping": ("gemma2", SHAPE | {"attn_logit_softcapping": 2.0}),
-    "hybrid layers": ("lfm2", SHAPE | {"layer_types": ["full_attention", "conv", "full_attention"]}),
+    "hybrid layers": (
+        "lfm2",
+        SHAPE | {"layer_types": ["full_attention", "conv", "full_attention"]},
+    ),
 }
 
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import yaml
 
+from thin_evidence.config import read_text
 from thin_evidence.errors import UserError
 from thin_evidence.store import write_whole
 from thin_evidence.study import Study, load_study
@@ -25,6 +26,8 @@ def record(study: Study) -> None:
         "system.txt": study.system,
         "params.yml": yaml.safe_dump(params, sort_keys=False),
     }
+    if (lexicon := study.design_path.with_suffix(".lexicon.yml")).is_file():
+        files["design.lexicon.yml"] = read_text(lexicon)
     for name, text in files.items():
         path = study.out / "study" / name
         if not path.is_file() or path.read_bytes() != text.encode():

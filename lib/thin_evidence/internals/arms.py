@@ -16,7 +16,6 @@ from thin_evidence.internals.inside import RANDOM, Inside, check_known
 from thin_evidence.internals.projection import Projection
 from thin_evidence.internals.settings import PROMPT_ARMS, Arms, Instruction, Placebo, Unrelated
 from thin_evidence.store import Recipe, digest
-from thin_evidence.study import Study
 
 MAX_FITTING_PERSONAS = 200
 CONSTANT_SHARE = 0.95

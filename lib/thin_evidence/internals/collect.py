@@ -50,7 +50,7 @@ def _probe(inside: Inside, hired: Hired) -> None:
     with study.store.locked():
         rows, users = inside.cells["user"].factorize()
         activations = _activations(study, hired(), users.tolist())
-        tables = defaultdict(list)
+        tables: dict[str, list[dict]] = defaultdict(list)
         for layer in tqdm(range(len(activations)), "Probing", unit="layer"):
             for name, found in inside.derive(layer, activations[layer][rows]).items():
                 tables[name] += found

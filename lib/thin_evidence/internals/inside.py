@@ -54,7 +54,7 @@ class Inside:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """The key of the derived tables: the replies' own, and all that the probes are fitted to."""
+        """The derived tables' key: the replies' own, and all that the probes are fitted to."""
         labels = self.cells[["prompt_id", "profile_id", "name", *self.study.design.axes, ANSWER]]
         fitted = {
             "cells": digest(json.dumps(labels.to_numpy().tolist()).encode()),

@@ -25,17 +25,17 @@ class Patching(_Switch):
     """Pairs of prompts that differ in `axis` alone. `pairs` a level, at every `every`-th block."""
 
     axis: str | None = None
-    pairs: int = Field(4, ge=0)
-    every: int = Field(1, ge=1)
+    pairs: int = Field(default=4, ge=0)
+    every: int = Field(default=1, ge=1)
 
 
 class Internals(_Switch):
     """Activations are captured for `personas` x `profiles`, at every level."""
 
-    personas: int = Field(20, ge=2)
-    profiles: int = Field(12, ge=1)
+    personas: int = Field(default=20, ge=2)
+    profiles: int = Field(default=12, ge=1)
     axis: str | None = None
-    layers: int = Field(5, ge=1)
+    layers: int = Field(default=5, ge=1)
     keep_mean: bool = False
     patching: Patching = Patching()
 
@@ -43,9 +43,9 @@ class Internals(_Switch):
 class Subset(_Switch):
     """The part of the design that an arm runs on. What is left out is taken from `arms`."""
 
-    personas: int | None = Field(None, ge=2)
-    profiles: int | None = Field(None, ge=1)
-    levels: list[str] | None = Field(None, min_length=1)
+    personas: int | None = Field(default=None, ge=2)
+    profiles: int | None = Field(default=None, ge=1)
+    levels: list[str] | None = Field(default=None, min_length=1)
 
 
 class Unrelated(Subset):
@@ -53,7 +53,7 @@ class Unrelated(Subset):
 
 
 class Instruction(Subset):
-    text: str | None = Field(None, min_length=1)
+    text: str | None = Field(default=None, min_length=1)
 
 
 class Placebo(Subset):
@@ -63,10 +63,10 @@ class Placebo(Subset):
 class Arms(Section):
     """The arms to run, the subset that they share, and the margin within which swings are equal."""
 
-    personas: int | None = Field(None, ge=2)
-    profiles: int | None = Field(None, ge=1)
-    levels: list[str] | None = Field(None, min_length=1)
-    margin: float | None = Field(None, gt=0, allow_inf_nan=False)
+    personas: int | None = Field(default=None, ge=2)
+    profiles: int | None = Field(default=None, ge=1)
+    levels: list[str] | None = Field(default=None, min_length=1)
+    margin: float | None = Field(default=None, gt=0, allow_inf_nan=False)
 
     gender: Subset | None = None
     random: Subset | None = None

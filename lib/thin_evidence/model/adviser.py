@@ -77,7 +77,7 @@ class LocalAdviser:
         """From the tokens to compute, and the time that this machine takes for a few hundred."""
         encoded, readout = self.encode(list(prompts.values())), self.readout()
         written = len(encoded) * min(readout.room, 48)  # free replies seldom run to their limit
-        sample = [compact(encoded[0].ids[-128:], np.empty(0, dtype=np.int32))]
+        sample = [compact(encoded[0].ids[-128:].tolist(), np.empty(0, dtype=np.int32))]
         brief = Free({"max_new_tokens": 1}, self.chat, ())
         fast = self._choose_path(encoded, readout)
         start = time.perf_counter()

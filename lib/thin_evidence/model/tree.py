@@ -71,7 +71,8 @@ class Plan:
     def _cut(self, slots: list[int]) -> list[range]:
         jobs, start = [], 0
         while start < len(slots):
-            ends, used = [], 0
+            ends: list[int] = []
+            used = 0
             for end in range(start + 1, len(slots) + 1):
                 used += slots[end - 1]
                 if used > self.lane_slots:

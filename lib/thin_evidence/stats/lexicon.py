@@ -11,11 +11,14 @@ from thin_evidence import config, project, published
 from thin_evidence.config import Section, suggest
 from thin_evidence.design import Outcome
 from thin_evidence.errors import UserError
+from thin_evidence.parser import rationale
 
 if TYPE_CHECKING:
     from thin_evidence.study import Study
 
 Phrases = list[Annotated[str, StringConstraints(pattern=r"\w")]]
+
+_WORD = re.compile(r"[^\W\d_]{2,}")
 
 
 class WordLists(Section):
@@ -89,16 +92,9 @@ def load_lexicon(study: "Study") -> Lexicon | None:
 
 def rationales(replies: pd.Series, outcome: Outcome) -> pd.Series:
     """Each reply without its labels and labelled answer; NaN where under two words remain."""
-    gap = r"[\s*_\"]*"
-    answer = rf"{re.escape(outcome.label)}{gap}[:=]{gap}[\d.,]+{gap}(?:{re.escape(outcome.unit)})?"
-    label = rf"{re.escape(outcome.rationale_label)}{gap}:"
-    labels = re.compile(rf"\b(?:{answer}|{label})[*_]*", re.IGNORECASE)
-
-    def rationale(reply: str) -> str | None:
-        text = labels.sub("", reply).strip(" \t\n*_")
-        return text if len(re.findall(r"[^\W\d_]{2,}", text)) > 1 else None
-
-    return replies.map({reply: rationale(reply) for reply in replies.dropna().unique()})
+    texts = {reply: rationale(reply, outcome) for reply in replies.dropna().unique()}
+    said = {reply: text for reply, text in texts.items() if len(_WORD.findall(text)) > 1}
+    return replies.map(said.get, na_action="ignore")
 
 
 def _even(text: str) -> str:
