@@ -142,7 +142,7 @@ class LocalAdviser:
             raise UserError(
                 f"A prompt of {length:,} tokens and a reply of up to {reply:,} are longer than the "
                 f"context of {self.recipe.model}, {context:,} tokens. In the parameter file, use "
-                "a shorter `system_prompt` (such as `short`) or a lower `max_new_tokens`."
+                "a shorter `system_prompt` (such as `brief`) or a lower `max_new_tokens`."
             )
 
     @cached_property
