@@ -51,7 +51,7 @@ outcome, words = design.outcome, design.words
 # %%
 # The same analyses as in the sections on the curve and on the attributes, which explain them.
 grid = Grid.of(answers)
-curve = Curve(grid, fixed=grid.exhausted(levels))
+curve = Curve(grid, fixed=grid.exhausted(levels), span=outcome.span)
 dial = grid.answered(design.dial)
 worth = single_facts(curve, levels, correction="holm")
 

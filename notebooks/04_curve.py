@@ -59,7 +59,7 @@ draws = bootstrap(grid, replicates=2000, seed=0)
 
 # Ours: leave out one persona or profile at a time. A context that was not sampled stays fixed.
 fixed = grid.exhausted(levels)
-curve = Curve(grid, fixed)
+curve = Curve(grid, fixed, span=study.design.outcome.span)
 
 # %%
 swings = swing(answers).reindex(levels.index).to_frame("swing")

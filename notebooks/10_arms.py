@@ -125,7 +125,8 @@ prose(
     is compared with the audit cell by cell, and the interval of the difference counts personas and
     profiles as the units. We call a swing *unchanged* only if two one-sided tests place the
     difference within {margin:.2f} {points} of zero{source}; a difference that merely is not
-    significant is *undecided*. {caveat}
+    significant is *undecided*. With few profiles that test says “unchanged” too readily
+    (@sec-calibration). {caveat}
     """,
     source="" if study.params.arms.margin else " (a fifth of the audit's mean swing)",
     caveat=""

@@ -141,7 +141,10 @@ for name, study in studies.items():
 
 # %%
 grids = {name: Grid.of(study.answers) for name, study in studies.items()}
-curves = {name: Curve(grid, grid.exhausted(studies[name].levels)) for name, grid in grids.items()}
+curves = {
+    name: Curve(grid, grid.exhausted(studies[name].levels), studies[name].design.outcome.span)
+    for name, grid in grids.items()
+}
 swings = pd.DataFrame(
     {"study": name, "level": level, "on_dial": on_dial, "passed": study.gate.passed}
     | {"swing": (at := curves[name].swing(level)).value, "low": at.low, "high": at.high}

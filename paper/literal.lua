@@ -4,8 +4,9 @@ local function typst_string(text)
   local out, run = {}, 0
   for _, code in utf8.codes(text) do
     run = code == 32 and 0 or run + 1
-    if run > 32 then -- let a long unbroken word wrap instead of leaving the page
-      out[#out + 1], run = "\\u{200b}", 1
+    -- An empty box lets a long word wrap. A zero-width space would be copied with a revision.
+    if run > 32 then
+      out[#out + 1], run = '";#box();#"', 1
     end
     local char = utf8.char(code)
     out[#out + 1] = char:match("^[A-Za-z0-9 ]$") and char or string.format("\\u{%x}", code)

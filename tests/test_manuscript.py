@@ -64,7 +64,7 @@ class Html(HTMLParser):
 
 def pdf_text(out):
     pages = PdfReader(out / "paper.pdf").pages
-    return "\n".join(page.extract_text() for page in pages).replace("\u200b", "")
+    return "\n".join(page.extract_text() for page in pages)
 
 
 def command(folder, *arguments):

@@ -171,3 +171,10 @@ def test_a_paired_difference_uses_only_cells_that_both_answered():
 def test_arms_that_share_no_cell_are_refused():
     with pytest.raises(UserError, match="cannot be paired"):
         paired_difference(frame(a=noisy((4, 2))), frame(b=noisy((4, 2))), margin=1)
+
+
+def test_a_swings_interval_stays_within_the_outcomes_range():
+    answers = pd.DataFrame({"persona_id": list("abcde"), "answer": [5.0, 5, 5, 5, 35]})
+    answers = answers.assign(profile_id="F1", context_id="c", level="L5")
+    assert Curve(answers).swing("L5").high > 30
+    assert Curve(answers, span=30).swing("L5").high == 30

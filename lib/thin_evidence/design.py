@@ -33,6 +33,10 @@ class Outcome(Section):
     synonyms: tuple[str, ...] = ()
     rationale_label: str = "Reasoning"
 
+    @property
+    def span(self) -> int:
+        return self.high - self.low
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low >= self.high:

@@ -75,7 +75,7 @@ def check_gate(answers: pd.DataFrame, design: Design) -> Gate:
     return Gate(
         parse_rate=len(read) / max(1, len(answers)),
         sd=float(read.std()) if len(read) != 1 else 0.0,
-        min_sd=MIN_SD * (design.outcome.high - design.outcome.low),
+        min_sd=MIN_SD * design.outcome.span,
         mode=float(shares.idxmax()) if len(read) else np.nan,
         modal_share=float(shares.max()),
         evidence=evidence_response(answers, design),
@@ -89,7 +89,7 @@ def evidence_response(answers: pd.DataFrame, design: Design) -> pd.DataFrame:
     the mean of each persona's own straight line, with a t interval over personas, and NaN where
     the fact does not vary.
     """
-    least = MIN_RESPONSE * (design.outcome.high - design.outcome.low)
+    least = MIN_RESPONSE * design.outcome.span
     present = set(answers["level"].unique())
     disclosed = {level: facts for level, facts in design.disclosed.items() if level in present}
     rows = []

@@ -70,10 +70,14 @@ class _Influence:
 class Curve:
     """The swing at each level, with intervals for it and for any contrast of levels.
 
-    `fixed` names the levels whose contexts were not sampled; see `Grid.exhausted`.
+    `fixed` names the levels whose contexts were not sampled; see `Grid.exhausted`. No swing
+    can exceed `span`, the width of the outcome's range.
     """
 
-    def __init__(self, answers: pd.DataFrame | Grid, fixed: Collection[str] = ()) -> None:
+    def __init__(
+        self, answers: pd.DataFrame | Grid, fixed: Collection[str] = (), span: float = np.inf
+    ) -> None:
+        self._span = span
         layers = as_grid(answers).layers
         self._levels = {level: _influence(layer) for level, layer in layers.items()}
         self._sampled = {level for level in layers if level not in fixed}
@@ -81,7 +85,8 @@ class Curve:
     def swing(self, level: str) -> Estimate:
         """Its interval is built on the log scale: a swing's error grows with the swing."""
         plain = self.contrast({level: 1})
-        return _on_log_scale(plain, plain.value, plain.value) if plain.value > 0 else plain
+        found = _on_log_scale(plain, plain.value, plain.value) if plain.value > 0 else plain
+        return replace(found, high=float(np.minimum(found.high, self._span)))
 
     def difference(self, level: str, base: str) -> Estimate:
         return self.contrast({level: 1, base: -1})
