@@ -43,3 +43,33 @@ def collect(
             typer.echo(f"Not every cell has an answer: {listed}.", err=True)
     elif not collecting.estimate(study):
         typer.echo("No prompt of the audit is left to ask.")
+
+
+@app.command()
+def verify(
+    params: ParamsFile,
+    out: Out = None,
+    sample: Annotated[int, typer.Option(min=1, help="How many prompts to ask again.")] = 50,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Chooses the sample.")] = 0,
+    arms: Annotated[bool, typer.Option("--arms", help="As many again from each arm.")] = False,
+) -> None:
+    """Ask a random sample of the stored prompts again, and count the replies that match.
+
+    Stores nothing. Exits with 3 if any reply differs.
+    """
+    from thin_evidence.study import load_study
+    from thin_evidence.verify import verify as compare
+
+    differs = False
+    for name, both in compare(load_study(params, out), sample, seed, arms):
+        drift = (both["expected"] - both["expected_again"]).abs().dropna()
+        typer.echo(
+            f"{name}: of {len(both):,} prompts, {both['same_reply'].sum():,} got the same reply "
+            f"and {both['same_answer'].sum():,} the same answer."
+            + (f" The expected answer moved by at most {drift.max():.2g}." if len(drift) else "")
+        )
+        for row in both[~both["same_reply"]].head(5).itertuples():
+            typer.echo(f"  {row.prompt_id}: was {row.reply!r}, now {row.reply_again!r}")
+            differs = True
+    if differs:
+        raise typer.Exit(3)

@@ -1,7 +1,8 @@
 """Run the experiments that a parameter file switches on, skipping all that the store holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,8 @@ def _patch(inside: Inside, hired: Hired) -> int:
         vectors = [activations[row.layer, donors.index(row.donor)] for row in rows.itertuples()]
         return edits.patch(rows["layer"].tolist(), vectors)
 
-    return _ask_under(study, hired(), inside.patch_recipe, intervene, patches, "Patching")
+    with _under(hired(), inside.patch_recipe, intervene), study.store.locked():
+        return ask(study, hired(), patches, "Patching")
 
 
 def _fit_eraser(arm: Arm, hired: Hired) -> None:
@@ -91,28 +93,29 @@ def _fit_eraser(arm: Arm, hired: Hired) -> None:
 def _run_arm(arm: Arm, hired: Hired) -> int:
     if not missing(arm.study, arm.recipe, arm.cells):
         return 0
+    with under_arm(hired(), arm), arm.study.store.locked():
+        return ask(arm.study, hired(), arm.cells, f"Arm {arm.name}")
+
+
+def under_arm(adviser: Any, arm: Arm) -> AbstractContextManager[None]:
+    """Meanwhile, the adviser answers with the arm's system prompt and edit."""
 
     def intervene(_: Sequence[str]) -> Any:
         from thin_evidence.model import edits
 
         return edits.project(
-            arm.projections, edits.user_start(hired()) if arm.name == "leace" else 0
+            arm.projections, edits.user_start(adviser) if arm.name == "leace" else 0
         )
 
-    title = f"Arm {arm.name}"
-    return _ask_under(
-        arm.study, hired(), arm.recipe, intervene if arm.edits else None, arm.cells, title
-    )
+    return _under(adviser, arm.recipe, intervene if arm.edits else None)
 
 
-def _ask_under(
-    study: Study, adviser: Any, recipe: Recipe, intervene: Any, cells: pd.DataFrame, title: str
-) -> int:
+@contextmanager
+def _under(adviser: Any, recipe: Recipe, intervene: Any) -> Iterator[None]:
     plain = adviser.recipe
     adviser.recipe, adviser.intervene = recipe, intervene
     try:
-        with study.store.locked():
-            return ask(study, adviser, cells, title)
+        yield
     finally:
         adviser.recipe, adviser.intervene = plain, None
 
