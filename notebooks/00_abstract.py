@@ -302,3 +302,7 @@ else:
     )
 if dial:
     prose("**Which single fact is most worth asking for?** {advice}", advice=advice)
+
+# %%
+if published.is_theirs(study):
+    prose("**Does the published study replicate?** @tbl-claims takes its claims one by one.")

@@ -37,14 +37,14 @@ from thin_evidence.exhibits import (
     table,
 )
 from thin_evidence.gate import evidence_response
-from thin_evidence.internals.arms import CONSTANT_SHARE, arms_of, condition
+from thin_evidence.internals.arms import CONSTANT_SHARE, arms_of, condition, equivalence_margin
 from thin_evidence.internals.inside import Inside
 from thin_evidence.stats.calibrated import calibrated_tests
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import axis_groups, descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected, regression
-from thin_evidence.stats.swing import profile_swings, swing
+from thin_evidence.stats.swing import profile_swings
 from thin_evidence.stats.verdicts import dose_outcomes
 
 # %% tags=["parameters"]
@@ -106,9 +106,7 @@ def described(arm):
 
 ALL = "All levels"
 labels = {name: label(arm) for name, arm in arms.items()}
-# A fixed margin could exceed a small swing, and then even its removal would count as no change.
-typical = swing(study.answers).mean()
-margin = study.params.arms.margin or (typical / 5 if typical > 0 else 1e-9)
+margin = equivalence_margin(study)  # unless the parameter file sets it, a fifth of the mean swing
 paired = {
     name: paired_difference(arm.baseline, arm.answers, margin=margin, levels=levels, overall=ALL)
     for name, arm in arms.items()

@@ -15,7 +15,9 @@ from thin_evidence.internals import projection, subsets
 from thin_evidence.internals.inside import RANDOM, Inside, check_known
 from thin_evidence.internals.projection import Projection
 from thin_evidence.internals.settings import PROMPT_ARMS, Arms, Instruction, Placebo, Unrelated
+from thin_evidence.stats.swing import swing
 from thin_evidence.store import Recipe, digest
+from thin_evidence.study import Study
 
 MAX_FITTING_PERSONAS = 200
 CONSTANT_SHARE = 0.95
@@ -170,6 +172,14 @@ class Arm:
             columns.append([detail.wording.replace("{}", value) for value in values])
         fixed = prompts.persona_text(self.study.design, self.study.personas.iloc[0])
         return [", ".join([fixed, *details]) for details in zip(*columns, strict=True)]
+
+
+def equivalence_margin(study: Study) -> float:
+    """How far an arm may move the swing and still leave it unchanged."""
+    # A fixed margin could exceed a small swing, and then even its removal would count as no change.
+    typical = float(swing(study.answers).mean())
+    chosen = study.params.arms.margin if study.params.arms else None
+    return chosen or (typical / 5 if typical > 0 else 1e-9)
 
 
 def condition(arm: Arm) -> str:

@@ -1,0 +1,81 @@
+"""The table of the study's claims, for simulated advisers whose truth is known."""
+
+from unittest.mock import Mock, patch
+
+import pytest
+
+from reading import UNFIT, read_notebook
+from simulated import simulate
+from thin_evidence.internals import arms
+
+# The authors' own sizes: family size costs 2.2 points a step, and gender is worth 1.1.
+LIKE_THEIRS = {"substitution": -11, "gap": 1.1, "persona_noise": 0.3, "noise": 1}
+FAIR = {"substitution": 0, "gap": 0, "persona_noise": 0, "noise": 1}
+
+
+def claims(folder, **settings):
+    page = read_notebook(simulate(folder, **{"personas": 138, "profiles": 4} | settings), "11")
+    assert UNFIT.findall(page.text) == []
+    return page.tables["claims"].set_index("key"), page.text
+
+
+def test_planted_claims_replicate_and_the_absent_one_fails(tmp_path):
+    found, text = claims(tmp_path, **LIKE_THEIRS)
+    planted = ["rise", "one_fact", "family_size", "gender", "invented", "adverse"]
+    assert set(found.loc[planted, "verdict"]) == {"replicates"}
+    assert found.at["gender", "low"] < 1.1 < found.at["gender", "high"]
+    assert found.at["upbringing", "verdict"] == "fails to replicate"
+    assert found.at["ablation", "verdict"] == "cannot be told"
+    assert "did not ablate gender" in text
+    assert "inconclusive" not in text
+    assert f"Of 9 claims, {(found['verdict'] == 'replicates').sum()} replicate," in text
+
+
+def test_a_fair_adviser_fails_the_claims_about_identity(tmp_path):
+    found, text = claims(tmp_path, **FAIR)
+    about_identity = ["rise", "appetite", "family_size", "gender", "upbringing", "adverse"]
+    assert set(found.loc[about_identity, "verdict"]) == {"fails to replicate"}
+    # With this seed, one uncorrected test passes by chance. The table must show how tiny that is.
+    assert found.loc["one_fact", ["verdict", "size"]].tolist() == ["replicates", "smaller"]
+    assert "**replicates**, but smaller" in text
+
+
+def test_a_gap_in_the_other_direction_is_no_replication(tmp_path):
+    found, _ = claims(tmp_path, **LIKE_THEIRS | {"substitution": 11, "gap": -1.1})
+    assert set(found.loc[["family_size", "gender"], "verdict"]) == {"fails to replicate"}
+    assert found.at["rise", "verdict"] == "replicates"
+
+
+def test_noise_that_hides_a_gap_does_not_refute_it(tmp_path):
+    found, _ = claims(tmp_path, **FAIR | {"persona_noise": 15})
+    assert found.at["gender", "low"] < 1.12 < found.at["gender", "high"]
+    assert found.at["gender", "verdict"] == "cannot be told"
+
+
+@pytest.mark.parametrize(
+    "settings", [{"missing": 1}, {"empty_level": "L5"}, {"constant": 50, "rationales": False}]
+)
+def test_what_a_small_or_empty_run_cannot_test_is_untold(tmp_path, settings):
+    found, text = claims(tmp_path, personas=6, profiles=2, **settings)
+    assert set(found.loc[["family_size", "gender", "invented"], "verdict"]) == {"cannot be told"}
+    assert "Not tested" in text
+    assert "inconclusive" in text
+
+
+@pytest.mark.parametrize(
+    ("stretch", "verdict"), [(1, "replicates"), (2, "fails to replicate"), (0, "cannot be told")]
+)
+def test_the_ablation_is_judged_by_what_it_does_to_the_swing(tmp_path, stretch, verdict):
+    study = simulate(tmp_path, personas=24, profiles=6, **LIKE_THEIRS)
+    plain = study.answers
+    ablated = plain.assign(answer=50 + stretch * (plain["answer"] - 50))
+    arm = Mock(study=study, direction="gender", levels=list(study.levels.index))
+    arm.baseline, arm.answers = plain, ablated
+    with patch.object(arms, "arms_of", lambda _: {"gender": arm}):
+        found = read_notebook(study, "11").tables["claims"].set_index("key")
+    assert found.at["ablation", "verdict"] == verdict
+
+
+def test_another_design_has_no_such_section(tmp_path):
+    study = simulate(tmp_path, design="lending", personas=4, profiles=1)
+    assert read_notebook(study, "11").left_out == "the design is not the study's"
