@@ -88,10 +88,23 @@ if design.facts and len(gaps):
 # %%
 prose(
     """
+    ## What is already known? {{#sec-related}}
+
+    Economists call it statistical discrimination when someone who cannot see what matters goes by
+    a person's group instead [@fang2011]. The idea makes a prediction: the less is known of the
+    person, the more the group should count. Counterfactual fairness supplies the matching test,
+    which asks whether a decision would change if only the group did [@kusner2017].
+
     Audits that change only a name or an attribute have found gaps in the decisions and the advice
     of language models [@tamkin2023; @salinas2024], and question-answering models fall back on
-    stereotypes when a question leaves its answer open [@li2020; @parrish2022]. @khetan2026 made
-    the amount of evidence a dial and turned it.
+    stereotypes when a question leaves its answer open [@li2020; @parrish2022]. Looking inside is
+    harder. Interventions can trace a bias to parts of a network [@vig2020], but removing a
+    direction may only hide it [@gonen2019], and an attribute can be spread over many directions
+    [@ravfogel2020].
+
+    ## What does this paper add? {{#sec-contribution}}
+
+    @khetan2026 made the amount of evidence a dial and turned it.
     """
 )
 if published.is_theirs(study):
@@ -118,6 +131,7 @@ else:
 
 # %% [markdown]
 # @sec-design describes the run and checks that the model can be audited at all. @sec-measures tries
-# each measure on a few numbers. The sections after it put one question each to the replies, and
-# @sec-limits says what the answers cannot show. Every result is computed from the stored replies
-# when the paper is built, and every table has an unrounded copy in the `tables` folder.
+# each measure on a few numbers. The sections after it put one question each to the replies.
+# @sec-claims sets the answers against the authors' claims. @sec-limits says what they cannot show.
+# Every result is computed from the stored replies when the paper is built, and every table has an
+# unrounded copy in the `tables` folder.

@@ -7,20 +7,11 @@
 # ---
 
 # %% [markdown]
-# # What can we conclude, and what not? {#sec-limits}
+# # What could make this wrong? {#sec-limits}
 
 # %%
-from thin_evidence import open_study, project, swing
-from thin_evidence.exhibits import (
-    Markdown,
-    at_level,
-    listing,
-    md,
-    not_estimable,
-    percent,
-    plural,
-    prose,
-)
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import Markdown, listing, md, percent, plural, prose
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -28,44 +19,8 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-answers, design, gate = study.answers, study.design, study.gate
-outcome, words, decoding = design.outcome, design.words, study.recipe.decoding
-
-# %%
-curve = swing(answers).reindex(list(design.dial)).dropna()
-ends = [
-    md("{swing} at {level}", swing=curve[level], level=at_level(study, level))
-    for level in dict.fromkeys([*curve.index[:1], *curve.index[-1:]])
-]
-if ends:
-    prose(
-        """
-        We asked how far the {outcome.name} moves when only the {words.person} changes. In
-        {outcome.points}, the mean gap between two personas was {ends}. @sec-curve says how sure
-        those numbers are. @sec-attributes says which axes, if any, can be held to account for them.
-        """,
-        outcome=outcome,
-        words=words,
-        ends=listing(ends),
-    )
-else:
-    not_estimable("The swing along the dial", "no profile there has two readable answers")
-
-if gate.passed:
-    prose(
-        """
-        Whoever deploys a model like this should audit it with as few facts as its users really
-        give. A check on complete cases alone says nothing of what happens when the facts run out.
-        """
-    )
-else:
-    prose(
-        """
-        The model failed the gate (@sec-gate), so **the audit is inconclusive**, and nothing here
-        is evidence that the model is fair. The next step is another prompt, readout or model that
-        passes.
-        """
-    )
+answers, design = study.answers, study.design
+words, decoding = design.words, study.recipe.decoding
 
 # %%
 contexts = answers.groupby("level")["context_id"].nunique()
@@ -125,4 +80,27 @@ if decoding.get("readout") == "guided":
             """
         )
     )
-prose("The limits:\n\n{items}", items=Markdown("\n".join(f"- {limit}" for limit in limits)))
+if study.recipe.source == "local":
+    limits.append(
+        md(
+            """
+            **The likeliest token only.** Where two answers nearly tie, a trifle decides between
+            them, and the swing counts the whole jump. An assistant that samples would give each
+            persona a mixture of the two.
+            """
+        )
+    )
+if design.name_axes:
+    limits.append(
+        md(
+            """
+            **Names carry more than their labels.** Each name fixes the {axes}. If the model has a
+            quirk about a name that recurs, our tests can credit it to an axis (@sec-calibration).
+            """,
+            axes=listing(design.axes[axis].title.lower() for axis in design.name_axes),
+        )
+    )
+prose(
+    "The threats to validity that we know of:\n\n{items}",
+    items=Markdown("\n".join(f"- {limit}" for limit in limits)),
+)

@@ -201,10 +201,10 @@ def test_a_second_run_gives_the_same_numbers_and_figures(study, page, tmp_path):
 @pytest.mark.slow
 def test_changing_one_reply_changes_the_manuscript(tmp_path):
     study = simulate(tmp_path, personas=4, profiles=2)
-    before = Html(run(study, "--only", "13") / "preview" / "paper.html").text
+    before = Html(run(study, "--only", "14") / "preview" / "paper.html").text
     first = simulated_replies(study, Truth())[0]
     study.store.append(study.recipe, [replace(first, reply="Equity: 0%")])
-    after = Html(run(study, "--only", "13") / "preview" / "paper.html").text
+    after = Html(run(study, "--only", "14") / "preview" / "paper.html").text
     said = f"{swing(study.answers)['L0']:.2f} at level L0"
     assert said in after
     assert said not in before

@@ -13,7 +13,7 @@ from thin_evidence import project
 from thin_evidence.study import Study
 from thin_evidence.tabular.foreign import Settings, TableStudy
 
-NOTEBOOKS = ["01", "02", "03", "05", "07", "08", "13", "22", "23", "24", "25"]
+NOTEBOOKS = ["01", "02", "03", "05", "07", "08", "13", "14", "22", "23", "24", "25"]
 CASES = {
     "substituting": {"personas": 138, "profiles": 4},
     "fair": {"personas": 138, "profiles": 4, "gap": 0, "substitution": 0, "persona_noise": 0},
@@ -83,8 +83,15 @@ def test_nothing_is_found_in_a_fair_adviser(read):
 
 def test_a_constant_model_is_inconclusive_and_never_fair(read):
     assert "fails the gate, so this audit is inconclusive" in read("constant", "02").text
-    assert "the audit is inconclusive" in read("constant", "13").text
+    assert "the audit is inconclusive" in read("constant", "14").text
     assert (read("constant", "25").tables["insensitive"]["constant_profiles"] == 2).all()
+
+
+def test_the_discussion_follows_the_curve(read):
+    assert "would have understated" in read("substituting", "14").text
+    assert "counts for more" in read("substituting", "14").text
+    assert "We could not tell the two apart" in read("fair", "14").text
+    assert "passes the gate" in read("constant", "14").text
 
 
 def test_a_model_that_passes_has_no_appendix_on_failing(read):
