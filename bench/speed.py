@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from pathlib import Path
 
 import torch
@@ -96,18 +97,13 @@ def measure(model, personas):
 
 
 def matrix_product_flops(size=2048):
-    """The best of many products, by either library that torch has."""
+    """The best of ten products by each library that torch has, its default first."""
     a = torch.randn(size, size)
     products = [lambda: a @ a]
     if torch.backends.mkldnn.is_available():
         packed = torch.ops.mkldnn._reorder_linear_weight(a, size)
         products.append(lambda: torch.ops.mkldnn._linear_pointwise(a, packed, None, "none", [], ""))
-    times = []
-    for product in products * 10:
-        start = time.perf_counter()
-        product()
-        times.append(time.perf_counter() - start)
-    return 2 * size**3 / min(times)
+    return [2 * size**3 / min(timeit.repeat(product, number=1, repeat=10)) for product in products]
 
 
 def same(ours, theirs):
@@ -143,12 +139,14 @@ def main():
 
     before = matrix_product_flops()
     base = measure(SMALL, 1)
-    peak = max(before, matrix_product_flops())
+    products = list(map(max, before, matrix_product_flops()))
+    peak = max(products)
     print(
         f"engine: {len(base['replies'])} prompts, {base['seconds']:.3f} s and "
         f"{base['prefill']:.1f} prefill tokens a prompt, peak {base['peak_gb']:.2f} GB\n"
         f"useful work: {base['flops'] / 1e9:.0f} GFLOP/s, {base['flops'] / peak:.0%} of the "
-        f"matrix product's {peak / 1e9:.0f}"
+        f"fastest matrix product's {peak / 1e9:.0f}, and {base['flops'] / products[0]:.0%} of "
+        f"torch's default product's {products[0] / 1e9:.0f}"
     )
     if "peers" in args.parts:
         against_peers(base, args.llama_server)

@@ -4,6 +4,7 @@ The default product repacks its weights on every call, which costs a third of th
 batch sizes of decoding.
 """
 
+import os
 import platform
 from typing import Any
 
@@ -11,6 +12,8 @@ import torch
 from torch import Tensor, nn
 
 TYPICAL_ROWS = 256
+# oneDNN keeps a kernel for each batch size that it has seen. By default they grow to over 0.5 GB.
+KERNEL_CACHES = {"LRU_CACHE_CAPACITY": "32", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32"}
 
 
 class PackedLinear(nn.Module):
@@ -29,6 +32,8 @@ def pack(model: Any) -> None:
     on_x86 = model.device.type == "cpu" and platform.machine() in ("x86_64", "AMD64")
     if not (on_x86 and model.dtype == torch.float32 and torch.backends.mkldnn.is_available()):
         return
+    for variable, kernels in KERNEL_CACHES.items():
+        os.environ.setdefault(variable, kernels)
     # By name, so that each old weight is freed as soon as it is replaced.
     for name in [name for name, module in model.named_modules() if type(module) is nn.Linear]:
         # Routers and state-space layers read their weights directly.
