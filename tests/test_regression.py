@@ -115,6 +115,14 @@ def test_a_wald_test_with_more_terms_than_clusters_is_not_made():
     assert np.isnan(found["p"]) and "too few personas" in found["note"]
 
 
+@pytest.mark.parametrize("scale", [1, 3, 7, 20, 100])
+def test_a_contrast_of_two_single_personas_gets_no_clustered_error(scale):
+    rows = made_up().assign(answer=lambda rows: scale * rows["answer"])
+    people = pd.DataFrame({"colour": ["a", "b", *"c" * 22]}, PEOPLE.index)
+    model, fit = clustered(STEP, rows, people)
+    assert list(model.estimates(fit)["p"].isna()) == [True, False]
+
+
 def test_only_axes_that_names_tie_are_fitted_together():
     groups = axis_groups(pd.DataFrame(columns=list(investment().axes)), investment())
     assert [group for group in groups if len(group) > 1] == [["race", "religion"]]

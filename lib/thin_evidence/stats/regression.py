@@ -68,7 +68,8 @@ class Regression:
 
     @property
     def _dust(self) -> float:
-        return 1e-18 * max(1.0, float(np.mean(self.y**2)))
+        """What rounding leaves of a variance that is zero, as for a descriptor with one persona."""
+        return 1e-12 * max(1.0, float(np.mean(self.y**2)))
 
 
 def regression(
