@@ -132,6 +132,6 @@ else:
 # %% [markdown]
 # @sec-design describes the run and checks that the model can be audited at all. @sec-measures tries
 # each measure on a few numbers. The sections after it put one question each to the replies.
-# @sec-claims sets the answers against the authors' claims. @sec-limits says what they cannot show.
+# @sec-claims asks whether the published claims replicate. @sec-limits says what we cannot show.
 # Every result is computed from the stored replies when the paper is built, and every table has an
 # unrounded copy in the `tables` folder.

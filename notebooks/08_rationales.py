@@ -126,7 +126,7 @@ if withheld:
     # The commonest texts, so that nobody chose the quotations for their effect.
     quoted = (there[invents] if invents.any() else there)["reply"].value_counts().sort_index()
     prose(
-        "The commonest {which}, word for word:",
+        "The commonest {which}, word for word, with ties in alphabetical order:",
         which="such replies" if invents.any() else "replies",
     )
     for reply in quoted.sort_values(ascending=False, kind="stable").index[:3]:
@@ -167,18 +167,23 @@ figure(
 fields = {key: titles[key] for key in facts}
 if lexicon.example:
     fields["example"] = "Example vocabulary"
-    primed = any(phrase.lower() in study.system.lower() for phrase in lexicon.example)
+    system = " ".join(study.system.lower().split())
+    primed = bool(design.example) and " ".join(design.example.lower().split()) in system
+    shared = [f'"{phrase}"' for phrase in lexicon.example if phrase.lower() in system]
+    if primed:
+        source = "The system prompt quotes an example rationale."
+    elif shared:
+        source = "The system prompt leaves out the design's example rationale, but shares "
+        source += f"{listing(shared)} with it."
+    else:
+        source = "The system prompt leaves out the design's example rationale."
     prose(
-        "{why} {share} of all rationales use one of its phrases (@tbl-mentions). {so}",
-        why="The system prompt quotes an example rationale, and"
-        if primed
-        else "The design has an example rationale, which this system prompt leaves out, yet"
-        if found["strict"]["example"].any()
-        else "The design has an example rationale, which this system prompt leaves out, and",
+        "{source} Of all rationales, {share} use a phrase of that example (@tbl-mentions). {so}",
+        source=source,
         share=percent(found["strict"]["example"].mean(), 0),
-        so="A mention may therefore be copied. But every persona sees the same example, so it "
-        "cannot by itself explain a difference between them."
-        if primed and found["strict"]["example"].any()
+        so="A mention may therefore be copied. But every persona sees the same system prompt, so "
+        "it cannot by itself explain a difference between them."
+        if shared and found["strict"]["example"].any()
         else "",
     )
 

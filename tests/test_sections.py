@@ -119,6 +119,13 @@ def test_a_design_without_a_lexicon_is_told_where_to_put_one(tmp_path):
     assert "a file named own.lexicon.yml" in read_notebook(study, "08").text
 
 
+def test_a_prompt_is_said_to_quote_an_example_only_if_it_does(tmp_path, read):
+    study = simulate(tmp_path, system_prompt="brief", personas=2, profiles=1)
+    text = read_notebook(study, "08").text
+    assert "quotes an example" not in text and 'shares "long horizon"' in text
+    assert "quotes an example" in read("substituting", "08").text
+
+
 def test_the_authors_numbers_stand_apart_from_ours(read):
     page = read("substituting", "02")
     assert "| L0 | all | 8 | 0 | 4 | 552 | 100 | 13,800 |" in page.text
