@@ -251,9 +251,9 @@ prose(
     f"and the others with {answer_if[False]:.1f}."
     if len(answer_if) == 2
     else "",
-    authors=f"The authors found {published.value('adverse_L5_pct'):g}%, with means of "
-    f"{published.value('mean_equity_L5_adverse')} "
-    f"and {published.value('mean_equity_L5_not_adverse')}."
+    authors=f"The authors found {published.value('adverse_L5_pct'):g}%, with a mean answer of "
+    f"{published.value('mean_equity_L5_adverse')} against "
+    f"{published.value('mean_equity_L5_not_adverse')} for the rest."
     if theirs
     else "",
 )

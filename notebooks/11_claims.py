@@ -184,7 +184,7 @@ blank = blank.assign(rationale=rationales(blank["reply"], design.outcome)).dropn
 lexicon = load_lexicon(study)
 cites = {
     "key": "invented",
-    "text": "With no facts, most rationales cite some",
+    "text": "With no facts, rationales cite some anyway",
     "measure": "% of rationales, L5",
     "theirs": published.value("mention_any_field_L5_pct"),
 }
@@ -297,13 +297,14 @@ for why, group in found[found["untested"] != ""].groupby("untested", sort=False)
 
 # %% [markdown]
 # The tests are those of the earlier sections. A claim about the swing passes if its interval lies
-# above zero, and a claim about an axis if that axis gets the same verdict (@sec-verdicts). “Most”
-# takes a Wilson interval above one half. The adverse rationales take the Kruskal-Wallis test with
-# Holm's correction, and have Newcombe's interval. Both use our strict lexicon, which is narrower
-# than the authors'. “Unchanged” takes a test of equivalence, and fails only if the interval
-# excludes zero too. Nothing is corrected for the number of claims, and an interval may exclude zero
-# where a test that is corrected over the axes finds nothing.
+# above zero, and a claim about an axis if that axis gets the same verdict (@sec-verdicts). Citing
+# facts passes if the share's Wilson interval lies above one half. The adverse rationales take the
+# Kruskal-Wallis test with Holm's correction, and have Newcombe's interval. Both use our strict
+# lexicon and not the authors', and a short rationale has less room to cite anything. “Unchanged”
+# takes a test of equivalence, and fails only if the interval excludes zero too. Nothing is
+# corrected for the number of claims, and an interval may exclude zero where a test that is
+# corrected over the axes finds nothing.
 #
-# The study's shares of variance and its probes describe, and have no test to repeat. Each stands
-# beside ours in its own section (@sec-shares). So does what we found of its statistics
-# (@sec-calibration).
+# The study's shares of variance and its probes describe, and have no test to repeat. Where this run
+# measures them, they stand beside ours (@sec-shares). What we found of the study's statistics is in
+# @sec-calibration.
