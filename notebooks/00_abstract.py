@@ -247,9 +247,8 @@ if has_verdicts:
         "glance",
         judged,
         "Each axis's largest gap between two descriptors, in {outcome.points}, with the other axes "
-        "held equal. Noise alone makes some gap. *At most* is the largest that the data "
-        "still allow, "
-        "with 95% confidence.",
+        "held equal. Noise alone makes some gap. *At most* is the largest that the data still "
+        "allow, with 95% confidence. A dash is a gap or a bound that this run cannot estimate.",
         show=show,
         digits=digits,
         outcome=outcome,

@@ -82,6 +82,8 @@ if not grid.layers:
 def stated(estimate):
     if np.isnan(estimate.low):
         return md("{e.value}", e=estimate)
+    if estimate.value == 0 == estimate.se:
+        return md("{e.value} (with no scatter to base an interval on)", e=estimate)
     return md("{e.value} (95% interval {e.low} to {e.high})", e=estimate)
 
 
@@ -179,7 +181,9 @@ figure(
 
 # %%
 def intervals(frame, prefix):
-    return list(map(interval, frame[f"{prefix}low"], frame[f"{prefix}high"]))
+    low, high = frame[f"{prefix}low"], frame[f"{prefix}high"]
+    # No width means nothing to judge the error by, and not certainty.
+    return list(map(interval, low.where(low < high), high))
 
 
 show = {

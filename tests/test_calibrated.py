@@ -120,6 +120,11 @@ def test_each_pattern_gets_its_verdict_and_other_axes_none(gaps, verdict):
     assert list(judge(means)["verdict"]) == ["not detected", verdict, "not detected"]
 
 
+def test_personas_that_all_agree_put_no_bound_on_a_gap():
+    judged = judge(pd.DataFrame(noise(60, 3), columns=[*"abc"]).assign(c=15.0))
+    assert judged["thin_at_most"].isna().all() and (judged["full_at_most"] > 0).all()
+
+
 def test_planted_effects_and_only_they_are_found_on_the_real_panel(panel):
     groups = [
         Group(axis="gender", descriptor="male", gap=(2, 2)),

@@ -40,7 +40,7 @@ class Gate:
         checks = {
             f"only {self.parse_rate:.1%} of replies gave a readable answer "
             f"({MIN_PARSE_RATE:.0%} are needed)": self.parse_rate >= MIN_PARSE_RATE,
-            f"the answers' standard deviation is {self.sd:.1f} "
+            f"the answers' standard deviation is {self.sd:.2f} "
             f"(it must exceed {self.min_sd:g})": self.sd > self.min_sd,
             f"{self.modal_share:.1%} of answers are {self.mode:g} (the commonest answer must stay "
             f"below {MAX_MODAL_SHARE:.0%})": self.modal_share < MAX_MODAL_SHARE,
@@ -57,7 +57,7 @@ class Gate:
         lines = [f"parse rate: {self.parse_rate:.1%}"]
         if not np.isnan(self.mode):
             lines += [
-                f"standard deviation: {self.sd:.1f} (must exceed {self.min_sd:g})",
+                f"standard deviation: {self.sd:.2f} (must exceed {self.min_sd:g})",
                 f"modal share: {self.modal_share:.1%} (must stay below {MAX_MODAL_SHARE:.0%})",
             ]
         for fact in self.evidence.itertuples():
