@@ -91,6 +91,7 @@ def test_an_axis_pair_differs_in_that_axis_alone(inside):
         assert set(user.split(", ")) ^ set(donor.split(", ")) == {"male", "female"}
 
 
+@pytest.mark.slow
 def test_unparsed_patches_are_not_counted_as_unchanged(folder):
     study = write(
         folder,

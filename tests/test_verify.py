@@ -43,6 +43,7 @@ def test_the_seed_chooses_the_sample(make_study):
     assert ids[0] == ids[1] != ids[2]
 
 
+@pytest.mark.slow
 def test_an_arm_is_asked_again_under_its_own_edit(make_study):
     arms = {"gender": True, "instruction": True}
     settings = {"personas": 6, "rationale": False, "max_new_tokens": None, "arms": arms}
