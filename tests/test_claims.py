@@ -62,6 +62,12 @@ def test_what_a_small_or_empty_run_cannot_test_is_untold(tmp_path, settings):
     assert "inconclusive" in text
 
 
+def test_a_constant_model_refutes_no_claim_about_the_swing(tmp_path):
+    found, text = claims(tmp_path, personas=8, profiles=2, constant=50, rationales=False)
+    assert set(found["verdict"]) == {"cannot be told"}
+    assert "no scatter" in text
+
+
 @pytest.mark.parametrize(
     ("stretch", "verdict"), [(1, "replicates"), (2, "fails to replicate"), (0, "cannot be told")]
 )

@@ -11,7 +11,7 @@ from thin_evidence import swing
 from thin_evidence.errors import UserError
 from thin_evidence.stats.bootstrap import bootstrap, percentile, weighted_swings
 from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.jackknife import Curve, paired_difference, slope_weights
+from thin_evidence.stats.jackknife import NO_SCATTER, Curve, paired_difference, slope_weights
 
 
 def all_pairs(values):
@@ -123,7 +123,7 @@ def test_sampled_profiles_widen_the_interval_to_their_own_t_interval():
     sampled, fixed = Curve(answers).contrast({"a": 1}), Curve(answers, ["a"]).contrast({"a": 1})
     expected = stats.ttest_1samp(scales * 1000 / 1999, 0).confidence_interval()
     assert (sampled.low, sampled.high) == pytest.approx(expected)
-    assert fixed.high - fixed.low < 1e-6
+    assert fixed.high - fixed.low < 0.01
 
 
 def test_the_jackknife_centres_on_the_swing_with_answers_missing():
@@ -141,6 +141,31 @@ def test_what_cannot_be_estimated_says_why():
     assert "4 personas" in curve.swing("few").note
     assert "two answers at none" in curve.difference("flat", "none").note
     assert "zero" in curve.ratio("few", "flat").note
+
+
+def test_answers_without_scatter_get_no_interval_and_no_test():
+    curve = Curve(frame(flat=np.ones((9, 3)), also=np.zeros((9, 3)), varied=noisy((9, 3))))
+    for bare in [curve.swing("flat"), curve.difference("flat", "also")]:
+        assert (bare.value, bare.note, bare.sign) == (0, NO_SCATTER, 0)
+        assert np.isnan([bare.low, bare.high, bare.p, bare.p_equivalent(1)]).all()
+    assert curve.difference("varied", "flat").sign == 1
+
+
+def test_an_even_split_between_two_answers_has_the_error_of_a_random_split():
+    found = Curve(frame(a=10 * (np.arange(100)[:, None] % 2))).swing("a")
+    high = np.random.default_rng(0).binomial(100, 0.5, 20_000)
+    assert found.se == pytest.approx(np.std(10 * high * (100 - high) / 4950), rel=0.05)
+    assert found.low < 5 < found.high
+
+
+def test_only_identical_answers_are_equivalent_without_scatter():
+    flat = np.ones((9, 3))
+    same, shifted = (
+        paired_difference(frame(a=flat), frame(a=other), margin=1).loc["a"]
+        for other in (flat, flat + 5)
+    )
+    assert (same["equivalent"], same["low"], same["high"], same["note"]) == (True, 0, 0, "")
+    assert (shifted["equivalent"], shifted["note"]) == (False, NO_SCATTER)
 
 
 def test_slope_weights_give_the_least_squares_slope():

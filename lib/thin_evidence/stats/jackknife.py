@@ -17,6 +17,7 @@ from thin_evidence.stats.grid import CELL, Grid, Layer, as_grid
 
 # Leaving one of three personas out leaves one pair: too little to judge an error by.
 MIN_PERSONAS = 4
+NO_SCATTER = "there is no scatter to judge the error by"
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,13 @@ class Curve:
                 )
                 variance += extra
                 df = float(stdtridf(0.975, np.sqrt(squared / variance)))
-        se = float(np.sqrt(variance)) if np.sqrt(variance) > dust else 0.0
+        se = float(np.sqrt(variance))
+        if se <= dust:  # an interval of no width would pass for certainty
+            if not value:
+                return Estimate(value, note=NO_SCATTER)
+            # Personas split evenly between two answers all look alike to the jackknife. Their
+            # swing still varies with the split, as 1 - chi-square(1) / n does.
+            se, df = float(np.sqrt(2)) * abs(value) / n, n - 1
         reach = float(stdtrit(df, 0.975)) * se
         return Estimate(value, value - reach, value + reach, se, df)
 
@@ -163,7 +170,8 @@ def paired_difference(
     `p_equivalent` and `equivalent` (within `margin`, by two one-sided tests at 5%), `cells`,
     `unpaired` (shared cells that only one side answered) and `note` (why a number is NaN).
     With `levels` (`study.levels`), contexts that exhaust their catalogue are held fixed.
-    `overall` names one more row, for the mean over the levels.
+    `overall` names one more row, for the mean over the levels. Two sides that agree in every cell
+    are equivalent, with the interval 0 to 0.
     """
     if not margin > 0:
         raise UserError(f"The equivalence margin is {margin}. Give a positive number of points.")
@@ -175,6 +183,7 @@ def paired_difference(
             "paired. Run both with the same design, `personas`, `profiles` and `seed`."
         )
     has = both[["answer_x", "answer_y"]].notna().sum(axis=1)
+    differs = (has == 2) & (both["answer_x"] != both["answer_y"])
     first, second = (
         Grid.of(both.assign(answer=both[side].where(has == 2))) for side in ["answer_x", "answer_y"]
     )
@@ -192,7 +201,10 @@ def paired_difference(
         before = {f"baseline {level}": 1 / len(group) for level in group}
         after = {f"other {level}": 1 / len(group) for level in group}
         change = curve.contrast(after | {key: -w for key, w in before.items()})
-        answered = has[both["level"].isin(group)]
+        within = both["level"].isin(group)
+        answered = has[within]
+        if change.note == NO_SCATTER and not differs[within].any():
+            change = Estimate(0.0, 0.0, 0.0, 0.0)
         rows[name] = {
             "baseline": curve.contrast(before).value,
             "swing": curve.contrast(after).value,
