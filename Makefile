@@ -3,11 +3,18 @@ CONDA ?= $(shell for tool in micromamba mamba conda; do command -v $$tool && bre
 # Without --no-capture-output, conda would hold the progress bar back until the end.
 RUN = "$(CONDA)" run $(if $(filter conda,$(notdir $(CONDA))),--no-capture-output) --prefix "$(PREFIX)"
 READY := .conda/.ready
+# A file's tests stay together, since they share its rendered manuscript or its model.
+PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: paper env lint test test-full lab bench bench-analysis
+.PHONY: paper committed env lint test test-full lab bench bench-analysis
 
 paper: env
 	$(RUN) thin-evidence run $(if $(PARAMS),"$(PARAMS)")
+
+# Rewrites what tests/test_paper.py checks: figures/ and paper/paper.pdf.
+committed: env
+	env -u PARAMS $(RUN) thin-evidence run
+	cp "_output/$$($(RUN) python -c 'from thin_evidence import project; print(project.default_study().stem)')/paper.pdf" paper/
 
 env: $(READY)
 
@@ -27,10 +34,10 @@ lint: env
 	$(RUN) mypy
 
 test: lint
-	$(RUN) pytest -m "not slow"
+	$(RUN) pytest $(PARALLEL) -m "not slow"
 
 test-full: lint
-	$(RUN) pytest
+	$(RUN) pytest $(PARALLEL)
 
 lab: env
 	$(RUN) jupyter lab
