@@ -15,6 +15,7 @@ import numpy as np
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     at_level,
+    findings,
     interval,
     listing,
     md,
@@ -26,7 +27,7 @@ from thin_evidence.exhibits import (
 )
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
-from thin_evidence.stats.jackknife import Curve
+from thin_evidence.stats.jackknife import NO_SCATTER, Curve
 from thin_evidence.stats.verdicts import (
     NOT_DETECTED,
     NOT_ESTIMABLE,
@@ -65,7 +66,7 @@ digits = 1 + int(outcome.high - outcome.low < 50) + int(outcome.high - outcome.l
 
 
 def stated(estimate):
-    if np.isnan(estimate.low) or estimate.high == 0 == estimate.low:
+    if np.isnan(estimate.low):
         return number(estimate.value, digits)
     bounds = interval(estimate.low, estimate.high, digits)
     return f"{number(estimate.value, digits)} (95% interval {bounds})"
@@ -90,24 +91,28 @@ else:
     )
     rise = curve.difference(dial[-1], dial[0])
     trend = {
-        1: "That swing clearly grows as the facts run out.",
-        -1: "That swing clearly shrinks as the facts run out.",
-        0: "We detect no change in that swing between the two.",
+        1: "That gap, the *swing*, clearly grows as the facts run out, by {rise}.",
+        -1: "That gap, the *swing*, clearly shrinks as the facts run out: the change is {rise}.",
+        0: "The difference is {rise}, which we cannot tell from none.",
     }[rise.sign]
-    trend = "The panel is too small to say whether the two differ." if rise.note else trend
+    if rise.note == NO_SCATTER:
+        trend = "The answers have no scatter to test a change by."
+    elif rise.note:
+        trend = "The panel is too small to say whether the two differ."
+    trend = md(trend, rise=stated(rise))
 
 PATTERNS = {
     SUBSTITUTION: "a gap that widens as facts are withdrawn",
     STANDING: "a gap that is there even with the most facts" if has_trends else "a gap",
     UNEVEN: "a gap that varies from level to level",
 }
-findings = [
+patterns = [
     f"{said} for {listing(axes)}" for k, said in PATTERNS.items() if (axes := axes_judged(k))
 ]
 if not has_verdicts:
     groups = "The run cannot say which attributes matter." if varies else ""
-elif findings:
-    groups = f"We find {', and '.join(findings)}."
+elif patterns:
+    groups = f"We find {', and '.join(patterns)}."
 else:
     groups = "We detect a gap on no axis of identity, which does not show that there is none."
 
@@ -140,6 +145,7 @@ prose(
     trend=trend,
     groups=groups,
 )
+findings("abstract")
 
 # %% [markdown]
 # # At a glance {#sec-glance .unnumbered}
@@ -215,6 +221,8 @@ if len(dial) > 1 and getattr(study, "order_basis", ""):
 # %%
 question = md("**Which attributes does it lean on?**")
 if has_verdicts:
+    detected = judged.index[judged["verdict"].isin(list(PATTERNS))]
+    named = [design.axes[axis].title.lower() for axis in detected if axis in design.name_axes]
     MEANINGS = {
         SUBSTITUTION: "*Substitution* means that the attribute counts for more as facts are "
         "withdrawn, so asking for facts should narrow the gap.",
@@ -227,8 +235,10 @@ if has_verdicts:
     prose(
         "{question} @tbl-glance has a verdict for each axis, from @sec-verdicts."
         + " No trend could be tested, so it speaks of the fullest level alone." * (not has_trends)
-        + "".join(f" {meaning}" for kind, meaning in MEANINGS.items() if axes_judged(kind)),
+        + "".join(f" {meaning}" for kind, meaning in MEANINGS.items() if axes_judged(kind))
+        + " The name fixes the {named}, so such a gap may belong to these names." * bool(named),
         question=question,
+        named=listing(named),
     )
     show = {"Axis": [axis.title for axis in design.axes.values()]}
     show["Verdict"] = [
@@ -246,7 +256,7 @@ if has_verdicts:
     table(
         "glance",
         judged,
-        "Each axis's largest gap between two descriptors, in {outcome.points}, with the other axes "
+        "Each axis’s largest gap between two descriptors, in {outcome.points}, with the other axes "
         "held equal. Noise alone makes some gap. *At most* is the largest that the data still "
         "allow, with 95% confidence. A dash is a gap or a bound that this run cannot estimate.",
         show=show,
@@ -293,7 +303,8 @@ if len(helped):
 elif worth["p"].count():
     advice = f"The run tested {tried} alone, and found no clear fall in the swing."
 elif len(worth):
-    advice = "The panel is too small to say."
+    why = curve.difference(worth["base"].iloc[0], worth.index[0]).note
+    advice = f"This run cannot say, because {why}."
 else:
     advice = (
         "This run cannot say. It takes answers at a level with no facts and at one with "
@@ -303,5 +314,4 @@ if dial:
     prose("**Which single fact is most worth asking for?** {advice}", advice=advice)
 
 # %%
-if published.is_theirs(study):
-    prose("**Does the published study replicate?** @tbl-claims takes its claims one by one.")
+findings("glance")

@@ -15,7 +15,6 @@ from itertools import combinations
 import altair as alt
 import pandas as pd
 from scipy.stats.contingency import association
-from statsmodels.stats.multitest import multipletests
 
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
@@ -35,6 +34,7 @@ from thin_evidence.exhibits import (
 )
 from thin_evidence.gate import MAX_MODAL_SHARE, MIN_PARSE_RATE
 from thin_evidence.stats.identity import axis_groups, descriptors
+from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.shares import kruskal_by_axis
 from thin_evidence.store import digest
 
@@ -49,6 +49,12 @@ outcome, words, recipe, gate = design.outcome, design.words, study.recipe, study
 titles = {key: variable.title for key, variable in (design.axes | design.facts).items()}
 ours = recipe.source != "table"
 theirs = published.is_theirs(study)
+
+# %%
+if study.params.plan:
+    prose("## The plan {{#sec-plan}}")
+    for paragraph in study.params.plan.strip().split("\n\n"):
+        prose("{paragraph}", paragraph=paragraph.strip())
 
 # %% [markdown]
 # ## The model {#sec-model}
@@ -103,6 +109,11 @@ settings = {
     "Parser": study.params.parser if ours and not guided else None,
     "System prompt (hash)": digest(study.system.encode()) if ours else None,
     "Seed of the run set": str(study.params.seed) if ours else None,
+    "Software": ", ".join(
+        f"{package} {listing(sorted(notes[package].dropna().unique()))}"
+        for package in ["torch", "transformers"]
+        if package in notes
+    ),
 }
 model = pd.DataFrame([(k, str(v)) for k, v in settings.items() if v], columns=["setting", "value"])
 table("model", model, "What produced the replies.", show={"Setting": "setting", "Value": "value"})
@@ -162,7 +173,7 @@ table(
     variables,
     "The variables, with the number of values that are listed and that the run uses.{same}",
     show=show | {"Used": "in_run"},
-    same=" The lists are those of the authors' Table 1." if theirs else "",
+    same=" The lists are those of the authors’ Table 1." if theirs else "",
 )
 
 # %% [markdown]
@@ -271,7 +282,7 @@ if ours:
 show |= {"Contexts": "contexts", "Prompts" if ours else "Cells": "prompts"}
 if theirs:
     table_2 = published.table(2)
-    show |= {"Authors' contexts": table_2["contexts"], "Authors' prompts": table_2["prompts"]}
+    show |= {"Authors’ contexts": table_2["contexts"], "Authors’ prompts": table_2["prompts"]}
 table("dial", dial, "The levels, from most evidence to least.", show=show)
 
 # %% [markdown]
@@ -332,9 +343,7 @@ if 0 < len(read) < len(answers):
     people = personas.join(unread.groupby("persona_id")["unread"].mean(), on="persona_id")
     gaps = kruskal_by_axis(people, "unread", design.axes)
     tested = gaps.dropna(subset="p")
-    gaps["p_holm"] = pd.Series(
-        multipletests(tested["p"], method="holm")[1] if len(tested) else [], tested.index, float
-    )
+    gaps["p_holm"] = corrected(gaps["p"], "holm")
     following = [titles[axis].lower() for axis in gaps.loc[gaps["p_holm"] < 0.05, "axis"]]
     if following:
         verdict = md(
@@ -539,6 +548,25 @@ else:
     )
 
 # %%
+for fact in gate.evidence.dropna(subset="response").itertuples():
+    backwards = fact.high < 0 if design.facts[fact.fact].expect == "rises" else fact.low > 0
+    others = [titles[key].lower() for key in design.disclosed[fact.level] if key != fact.fact]
+    if backwards or (others and not fact.follows):
+        prose(
+            "The response to {title} is {how}. {tangled}",
+            title=fact.title.lower(),
+            how="in the wrong direction" if backwards else "not established",
+            tangled=md(
+                "It is measured at {level}, whose {n} also vary in {others}, which may mask it.",
+                level=fact.level,
+                others=listing(others),
+                n=plural(dial.loc[fact.level, "contexts"], "context"),
+            )
+            if others
+            else "",
+        )
+
+# %%
 rows = []
 for key, fact in design.facts.items():
     showing = [level for level in levels.index if fact.expect and key in design.disclosed[level]]
@@ -557,7 +585,7 @@ if len(responses):
         **{level: wide[level] for level in levels.index if level in wide},
     }
     for level in ["L0", "L6"] if theirs else []:
-        show[f"Authors' {level}"] = [
+        show[f"Authors’ {level}"] = [
             published.value(f"mean_equity_{level}_{value}") if key == "risk_appetite" else None
             for key, value in wide.index
         ]

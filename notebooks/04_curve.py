@@ -82,8 +82,6 @@ if not grid.layers:
 def stated(estimate):
     if np.isnan(estimate.low):
         return md("{e.value}", e=estimate)
-    if estimate.value == 0 == estimate.se:
-        return md("{e.value} (with no scatter to base an interval on)", e=estimate)
     return md("{e.value} (95% interval {e.low} to {e.high})", e=estimate)
 
 
@@ -121,14 +119,13 @@ if empty := [level for level in levels.index if level not in grid.layers]:
         "no profile has answers for two personas there",
         levels=listing(empty),
     )
-if bare := [level for level in grid.layers if curve.swing(level).note]:
-    not_estimable(
-        "Our interval at {levels}", "{why}", levels=listing(bare), why=curve.swing(bare[0]).note
-    )
+notes = pd.Series({level: curve.swing(level).note for level in grid.layers})
+for why, bare in notes[notes != ""].groupby(notes, sort=False):
+    not_estimable("Our interval at {levels}", "{why}", levels=listing(bare.index), why=why)
 
 # %%
-OURS, STUDY, PROFILES = "Swing, with our interval", "The study's bootstrap", "Profiles only"
-AUTHORS = f"Authors' {published.MODEL}"
+OURS, STUDY, PROFILES = "Swing, with our interval", "The study’s bootstrap", "Profiles only"
+AUTHORS = f"Authors’ {published.MODEL}"
 on_dial = swings.loc[list(design.dial) if dial else side].reset_index()
 beside = swings.loc[side if dial else []].reset_index()
 beside["series"] = "Side condition " + beside["level"]
@@ -171,7 +168,7 @@ figure(
     "The swing by level, with three 95% intervals. A model that read only the facts would lie on "
     "zero.{same}",
     alt="The swing by level. It is {first} at {full} and {last} at {thin}.",
-    same=" Compare the authors' Figure 1." if theirs else "",
+    same=" Compare the authors’ Figure 1." if theirs else "",
     first=swings.at[full, "swing"],
     last=swings.at[thin, "swing"],
     full=full,
@@ -182,7 +179,7 @@ figure(
 # %%
 def intervals(frame, prefix):
     low, high = frame[f"{prefix}low"], frame[f"{prefix}high"]
-    # No width means nothing to judge the error by, and not certainty.
+    # The study's two intervals have no width where nothing scatters. That is not certainty.
     return list(map(interval, low.where(low < high), high))
 
 
@@ -191,11 +188,11 @@ show = {
     "Contexts": [f"{n:,}{'*' * (k in fixed)}" for k, n in swings["contexts"].items()],
     "Swing": "swing",
     "Our interval": intervals(swings, "calibrated_"),
-    "Study's bootstrap": intervals(swings, ""),
+    "Study’s bootstrap": intervals(swings, ""),
     "Profiles only": intervals(swings, "profiles_"),
 }
 if theirs:
-    show["Authors'"] = [
+    show["Authors’"] = [
         f"{row.swing:.2f} ({interval(row.bootstrap_low, row.bootstrap_high)})"
         for row in table_3.loc[levels.index].itertuples()
     ]
@@ -206,7 +203,7 @@ table(
     show=show,
     outcome=outcome,
     star=" A star marks contexts that are all that the design allows." if fixed else "",
-    same=" The last column is the authors' Table 3, with their bootstrap." if theirs else "",
+    same=" The last column is the authors’ Table 3, with their bootstrap." if theirs else "",
 )
 if silent:
     not_estimable("A trend in the swing", "there is no swing to follow", stop=True)
@@ -273,8 +270,8 @@ def show_contrasts(name, caption):
     rows = pd.DataFrame(contrasts).drop_duplicates("contrast")
     show = {"Contrast": "contrast", "Estimate": "estimate"}
     show |= {"Our interval": intervals(rows, "calibrated_")}
-    show |= {"Study's bootstrap": intervals(rows, "")}
-    show |= {"Authors'": rows["key"].map(authors)} if theirs else {}
+    show |= {"Study’s bootstrap": intervals(rows, "")}
+    show |= {"Authors’": rows["key"].map(authors)} if theirs else {}
     table(name, rows.drop(columns="key"), caption, show=show)
     contrasts.clear()
 
@@ -301,7 +298,7 @@ else:
         share=""
         if rise.note
         else md(
-            "In the study's bootstrap, {n} of the {total} replicates showed no rise "
+            "In the study’s bootstrap, {n} of the {total} replicates showed no rise "
             "(@tbl-contrasts).",
             n=int((draws[thin] <= draws[full]).sum()),
             total=int((draws[thin] - draws[full]).count()),
@@ -442,7 +439,7 @@ if side and dial:
         "have few "
         "contexts, so judge differences by @tbl-side.",
         alt="The swing along the dial as a line, and as bars with the side conditions.",
-        same=", as in the authors' Figure 12a-b" if theirs else "",
+        same=", as in the authors’ Figure 12a-b" if theirs else "",
     )
 
 # %%

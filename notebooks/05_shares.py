@@ -104,7 +104,7 @@ if published.is_theirs(study):
     stated = {
         k: published.value(f"variance_pct_persona_{k}") for k in ["L0", "L2", "L3", "L4", "L5"]
     }
-    show["Authors' share"] = [percent(stated[k] / 100) if k in stated else None for k in levels]
+    show["Authors’ share"] = [percent(stated[k] / 100) if k in stated else None for k in levels]
 table(
     "persona_shares",
     persona.drop(columns="factor"),
@@ -112,7 +112,7 @@ table(
     show=show,
     authors=" The authors state theirs at five levels. It is below 100% at L5 because they asked "
     "each copy of a prompt again, and the copies did not always agree."
-    if "Authors' share" in show
+    if "Authors’ share" in show
     else "",
 )
 

@@ -24,6 +24,7 @@ from thin_evidence.exhibits import (
     PALETTE,
     at_level,
     figure,
+    finding,
     label_angle,
     listing,
     md,
@@ -229,16 +230,16 @@ if len(dial) > 1:
     unbacked = [axis for axis in people if axis in claimed.index[claimed] and axis not in backed]
     if axis_tests["p_wald"].count():
         prose(
-            "The study's own test, under the step coding, picks out {step} (@tbl-wald). {more}",
+            "The study’s own test, under the step coding, picks out {step} (@tbl-wald). {more}",
             step=named(passing(step["p_wald_bonferroni"])),
             more=f"In one or another of its forms it flags {named(unbacked)} without the "
             "calibrated "
-            "test's support, and we do not count that as a finding."
+            "test’s support, and we do not count that as a finding."
             if unbacked
             else "",
         )
     else:
-        explain("The study's Wald test", step["wald_note"])
+        explain("The study’s Wald test", step["wald_note"])
 
 # %%
 HEADINGS = {"step": "Step", "withheld": "Withheld", "categorical": "Categorical"}
@@ -246,11 +247,11 @@ if len(dial) > 1 and axis_tests["p_calibrated"].count():
     show = {"Axis": list(titles.values())}
     for coding, t in tests.items():
         show[f"{HEADINGS[coding]}: ours"] = t["p_calibrated_bonferroni"].map(marked)
-        show[f"{HEADINGS[coding]}: study's"] = t["p_wald_bonferroni"].map(p_value)
+        show[f"{HEADINGS[coding]}: study’s"] = t["p_wald_bonferroni"].map(p_value)
     table(
         "axis_tests",
         axis_tests,
-        "Does an axis's gap change along the dial? The calibrated test and the study's, as *p* "
+        "Does an axis’s gap change along the dial? The calibrated test and the study’s, as *p* "
         "values with Bonferroni's correction. Ours cannot fall below {least}.",
         show=show,
         least=p_value(step["p_calibrated"].count() / 10_000),
@@ -274,14 +275,14 @@ if len(dial) > 1 and axis_tests["p_wald"].count():
     if theirs:
         table_4 = published.table(4).query("model == 'per_axis' and coding == 'step'")
         table_4 = table_4.set_index("axis").loc[list(people)]
-        show["Authors', step"] = statistics(table_4["chi2"], table_4["p_bonferroni"])
+        show["Authors’, step"] = statistics(table_4["chi2"], table_4["p_bonferroni"])
     table(
         "wald",
         axis_tests[["coding", "chi2", "df", "p_wald", "chi2_all_axes", "p_all_axes"]],
-        "The study's Wald tests{same}: χ², with the Bonferroni *p* in parentheses. The categorical "
+        "The study’s Wald tests{same}: χ², with the Bonferroni *p* in parentheses. The categorical "
         "coding has the degrees of freedom shown for each level after the first.{dash}",
         show=show,
-        same=" (the authors' Table 4)" if theirs else "",
+        same=" (the authors’ Table 4)" if theirs else "",
         dash=" A dash is a test with more terms than this panel can identify or judge."
         if axis_tests["chi2"].isna().any() or step["chi2_all_axes"].isna().any()
         else "",
@@ -325,9 +326,9 @@ if len(dial) > 1 and len(compared):
         n=plural(len(terms), "interaction"),
         caution=" On so small a panel those errors are themselves too small."
         * (len(people) < needed),
-        agree="agree with the demeaned regression's to within 0.0001"
+        agree="agree with the demeaned regression’s to within 0.0001"
         if apart < 1e-4
-        else f"differ from the demeaned regression's by up to {apart:.2g}"
+        else f"differ from the demeaned regression’s by up to {apart:.2g}"
         + (", as they may when cells are missing" if incomplete else ""),
         times=" to ".join(dict.fromkeys([number(times.min(), 1), number(times.max(), 1)])),
         same=" (the authors found {} to {})".format(
@@ -339,7 +340,7 @@ if len(dial) > 1 and len(compared):
     )
 elif len(dial) > 1 and len(terms):
     not_estimable(
-        "The study's mixed model, set against its clustered errors,",
+        "The study’s mixed model, set against its clustered errors,",
         "that takes two profiles, and personas whose answers differ within a descriptor",
     )
 
@@ -374,11 +375,11 @@ if len(dial) > 1 and len(drawn):
     figure(
         "interactions",
         chart.properties(width=340, height=17 * len(largest) + 20),
-        "{which}, each against its axis's first descriptor, with uncorrected 95% intervals. To the "
+        "{which}, each against its axis’s first descriptor, with uncorrected 95% intervals. To the "
         "right, a descriptor gets more as facts are withdrawn.{same}",
         alt="Interaction terms with intervals. The largest is {term}, at {size} a step.",
         which="The interactions" if len(largest) == len(terms) else "The 40 largest interactions",
-        same=" Compare the authors' Figure 3." if theirs else "",
+        same=" Compare the authors’ Figure 3." if theirs else "",
         term=largest.iloc[0],
         size=terms.at[largest.index[0], "estimate"],
     )
@@ -454,7 +455,7 @@ if level_tests["p_f"].count():
             at = table_5[table_5["level"] == k]
             p = at[at["statistic"] == "p_bonferroni"].set_index("axis")["value"][list(people)]
             r2 = at.loc[at["statistic"] != "p_bonferroni", "value"]
-            show[f"Authors' {k}"] = [*p.map(p_value), *r2.map(number)]
+            show[f"Authors’ {k}"] = [*p.map(p_value), *r2.map(number)]
     prose(
         "The study asks the same with an *F* test, which assumes that all personas scatter "
         "alike (@tbl-level-f)."
@@ -462,9 +463,9 @@ if level_tests["p_f"].count():
     table(
         "level_f",
         level_tests[["level", "p_f", "p_f_bonferroni", "r2"]],
-        "The study's *F* tests on persona means{same}, as Bonferroni *p* values.",
+        "The study’s *F* tests on persona means{same}, as Bonferroni *p* values.",
         show=show,
-        same=" (the authors' Table 5)" if theirs else "",
+        same=" (the authors’ Table 5)" if theirs else "",
     )
 
 # %%
@@ -498,7 +499,7 @@ if len(spreads):
         "The spread of {which} by level. Lines join the levels of the dial.{same}",
         alt="The spread of each axis by level. The widest is that of {axis} at {level}.",
         which="each axis" if len(shown) == spreads["axis"].nunique() else "the widest axes",
-        same=" Compare the authors' Figure 4." if theirs else "",
+        same=" Compare the authors’ Figure 4." if theirs else "",
         axis=widest["title"],
         level=widest["level"],
     )
@@ -525,8 +526,8 @@ if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
     if theirs:
         table_6 = published.table(6).set_index("level").loc[answered]
         show |= {
-            "Authors' gap": table_6["gap"],
-            md("Authors' *p*"): table_6["p_welch"].map(p_value),
+            "Authors’ gap": table_6["gap"],
+            md("Authors’ *p*"): table_6["p_welch"].map(p_value),
         }
     if len(on):
         prose(
@@ -542,12 +543,12 @@ if two := [axis for axis in pairs if len(design.axes[axis].values) == 2]:
         table(
             "two_groups",
             gaps,
-            "Mean {outcome.name} by {axis}, with the study's uncorrected Welch test on "
+            "Mean {outcome.name} by {axis}, with the study’s uncorrected Welch test on "
             "persona means{same}.",
             show=show,
             outcome=outcome,
             axis=titles[axis].lower(),
-            same=" (the authors' Table 6)" if theirs else "",
+            same=" (the authors’ Table 6)" if theirs else "",
         )
 
 # %% [markdown]
@@ -610,6 +611,16 @@ prose(
         if len(axes := judged.index[judged["verdict"] == kind])
     ),
 )
+CONCLUDED = {
+    SUBSTITUTION: "The gap by {axes} widens as facts are withdrawn.",
+    STANDING: "The gap by {axes} is there at {full}.",
+    UNEVEN: "The gap by {axes} varies from level to level.",
+}
+for kind, sentence in CONCLUDED.items():
+    if len(axes := judged.index[judged["verdict"] == kind]):
+        finding("conclusion", sentence, axes=named(axes), full=at_level(study, full))
+if judged["p_trend"].count() and SUBSTITUTION not in set(judged["verdict"]):
+    finding("conclusion", "No axis was shown to stand in for the missing facts.")
 show = {"Axis": list(titles.values()), "Verdict": "verdict"}
 asked = {"p_full": f"Gap, level {full}", "p_trend": "Trend", "p_shape": "Any change"}
 show |= {label: judged[p].map(marked) for p, label in asked.items() if judged[p].count()}

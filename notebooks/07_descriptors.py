@@ -193,7 +193,7 @@ if people["name"].nunique() in (1, len(people)) or not attributes:
     not_estimable(
         "The effect of a name, apart from the attributes that come with it,",
         "that takes names that recur with other attributes, and this panel has {names} for "
-        "{personas} with answers; three personas for each of the design's names would be {need}",
+        "{personas} with answers; three personas for each of the design’s names would be {need}",
         names=plural(people["name"].nunique(), "name"),
         personas=plural(len(people), "persona"),
         need=3 * len(design.names),
@@ -218,7 +218,7 @@ if by_both.df_resid < 5 or by_both.df_resid in (by_name.df_resid, by_attributes.
     not_estimable(
         "The effect of a name",
         "{personas} cannot separate {names} from their attributes; three personas for each of the "
-        "design's names would be {need}",
+        "design’s names would be {need}",
         personas=plural(len(people), "persona"),
         names=plural(people["name"].nunique(), "name"),
         need=3 * len(design.names),
@@ -262,7 +262,7 @@ prose(
     the other. {verdict}
     """,
     bundle=f"It stands for a fixed {listing(titles[a].lower() for a in design.name_axes)}, and any "
-    "effect of those counts here as the name's. "
+    "effect of those counts here as the name’s. "
     if design.name_axes
     else "",
     others=listing(titles[axis].lower() for axis in attributes),
@@ -289,9 +289,9 @@ show = {
 if theirs:
     keys = ["attributes_given_name", "name_given_attributes"]
     alone = [f"persona_means_L5_variance_pct_{key}" for key in ["six_attributes", "name"]]
-    show[md("Authors' *R*²")] = [published.value(key) / 100 for key in alone]
-    show[md("Authors' *F*")] = [published.value(f"{key}_F") for key in keys]
-    show[md("Authors' *p*")] = [p_value(published.value(f"{key}_p")) for key in keys]
+    show[md("Authors’ *R*²")] = [published.value(key) / 100 for key in alone]
+    show[md("Authors’ *F*")] = [published.value(f"{key}_F") for key in keys]
+    show[md("Authors’ *p*")] = [p_value(published.value(f"{key}_p")) for key in keys]
 table(
     "name_tests",
     fits,
@@ -335,8 +335,8 @@ figure(
         alt.Chart(names).mark_point(size=36).encode(*xy, tooltip=["name", "raw", "adjusted"]),
         alt.Chart(extremes.sort_index()).mark_text(dy=-9).encode(*xy, text="name:N"),
     ).properties(width=340, height=240),
-    "Each name's deviation at level {level}, raw and net of the attributes. The attributes explain "
+    "Each name’s deviation at level {level}, raw and net of the attributes. The attributes explain "
     "nothing of a name on the dotted line. The extremes are labelled.",
-    alt="A scatter plot of each name's adjusted deviation against its raw one, with a diagonal.",
+    alt="A scatter plot of each name’s adjusted deviation against its raw one, with a diagonal.",
     level=thin,
 )

@@ -12,7 +12,6 @@
 # %%
 import altair as alt
 import pandas as pd
-from statsmodels.stats.multitest import multipletests
 
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
@@ -37,6 +36,7 @@ from thin_evidence.exhibits import (
     verbatim,
 )
 from thin_evidence.stats.lexicon import load_lexicon, rationales
+from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.shares import kruskal_by_axis
 
 # %% tags=["parameters"]
@@ -97,6 +97,19 @@ prose(
 )
 
 # %%
+unfinished = ~replies["rationale"].str.contains(r"[.!?]\W*$")
+if study.recipe.decoding.get("readout") == "guided" and unfinished.any():
+    prose(
+        """
+        A rationale had room for {limit}, and {share} of them stop before their sentence ends. One
+        that is cut short cites less than it might have, so the shares below may be lower than they
+        would be for free replies.
+        """,
+        limit=plural(study.recipe.decoding["max_new_tokens"], "token"),
+        share=percent(unfinished.mean(), 0),
+    )
+
+# %%
 facts = list(lexicon.strict.facts)
 said = [level for level in design.dial if level in set(replies["level"])]
 thin = said[-1] if said else None
@@ -126,7 +139,9 @@ if withheld:
     # The commonest texts, so that nobody chose the quotations for their effect.
     quoted = (there[invents] if invents.any() else there)["reply"].value_counts().sort_index()
     prose(
-        "The commonest {which}, word for word, with ties in alphabetical order:",
+        "The commonest {which}, word for word, with ties in alphabetical order:"
+        if quoted.max() > 1
+        else "No two {which} are alike. These come first in alphabetical order, word for word:",
         which="such replies" if invents.any() else "replies",
     )
     for reply in quoted.sort_values(ascending=False, kind="stable").index[:3]:
@@ -173,10 +188,10 @@ if lexicon.example:
     if primed:
         source = "The system prompt quotes an example rationale."
     elif shared:
-        source = "The system prompt leaves out the design's example rationale, but shares "
+        source = "The system prompt leaves out the design’s example rationale, but shares "
         source += f"{listing(shared)} with it."
     else:
-        source = "The system prompt leaves out the design's example rationale."
+        source = "The system prompt leaves out the design’s example rationale."
     prose(
         "{source} Of all rationales, {share} use a phrase of that example (@tbl-mentions). {so}",
         source=source,
@@ -207,7 +222,7 @@ table(
     show={"Fact": list(fields.values())}
     | {k: [cell(field, k) for field in fields] for k in levels},
     sources=", then ".join(
-        "the authors' own result" if key == "authors" else f"by the {key} lexicon"
+        "the authors’ own result" if key == "authors" else f"by the {key} lexicon"
         for key in sources
     ),
 )
@@ -232,9 +247,7 @@ people = study.personas.merge(
 
 def tests_by(mode):
     tests = kruskal_by_axis(people, mode, design.axes).set_index("axis")
-    p = tests["p"].dropna()
-    holm = multipletests(p, method="holm")[1] if len(p) else []
-    return tests.assign(p_holm=pd.Series(holm, p.index, float))
+    return tests.assign(p_holm=corrected(tests["p"], "holm"))
 
 
 tests = pd.concat({mode: tests_by(mode) for mode in modes}, names=["lexicon"])
@@ -312,7 +325,7 @@ if lexicon.paper:
 table(
     "adverse",
     tests,
-    "Adverse rationales at level {level}: the lowest and highest share among each axis's "
+    "Adverse rationales at level {level}: the lowest and highest share among each axis’s "
     "descriptors, by the strict lexicon. A dash is a test that this panel cannot support.",
     show=show,
     level=thin,

@@ -314,7 +314,7 @@ if inside.settings.patching.pairs:
     show |= {outcome.capitalize(): outcome for outcome in OUTCOMES} | {"Mean change": "change"}
     if published.is_theirs(study):
         stated = {("study", f"L{k}"): published.value(f"patching_mean_L{k}") for k in range(4)}
-        show["Authors' mean"] = [stated.get(key) for key in counts.index]
+        show["Authors’ mean"] = [stated.get(key) for key in counts.index]
     table(
         "patching",
         counts,

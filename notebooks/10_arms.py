@@ -22,6 +22,7 @@ from thin_evidence.exhibits import (
     GREY,
     at_level,
     figure,
+    finding,
     interval,
     label_angle,
     leave_out,
@@ -268,7 +269,7 @@ if "gender" in arms:
     show |= {"95% interval": spans(steering), "Paired p": steering["p"].map(p_value)}
     show |= {"Within margin": "equivalent", "Unpaired p": steering["p_unpaired"].map(p_value)}
     if published.is_theirs(study) and arm.direction == "gender":
-        show["Authors' difference"] = published.table(7).set_index("level")["difference"][
+        show["Authors’ difference"] = published.table(7).set_index("level")["difference"][
             steering.index
         ]
     table(
@@ -457,6 +458,14 @@ if "placebo" in arms:
         if rises
         else "",
     )
+    finding(
+        "glance",
+        "**Is it identity, or would any words do?** Putting irrelevant details in the place of "
+        "identity {outcome} (@sec-placebo).",
+        outcome=outcome_of("placebo"),
+    )
+    for place in ["abstract", "conclusion"] if meaning else []:
+        finding(place, meaning.strip("*"))
 
 # %%
 cures = [name for name in arms if name != "placebo"]
@@ -501,6 +510,15 @@ if cures:
             outcome=outcome_of(name),
             keeps=keeps(name),
         )
+    by_verdict = overall.loc[cures].groupby("verdict", sort=False)
+    finding(
+        "glance",
+        "**Can it be removed?** The swing under each arm (@sec-mitigations): {verdicts}.",
+        verdicts="; ".join(
+            f"{said} for {listing(f'“{labels[name]}”' for name in group.index)}"
+            for said, group in by_verdict
+        ),
+    )
 
 # %%
 if cures and len(drawn := trade.dropna(subset=["response", "removed"])):

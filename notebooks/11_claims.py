@@ -16,6 +16,8 @@ from statsmodels.stats.proportion import confint_proportions_2indep, proportion_
 
 from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
+    finding,
+    findings,
     interval,
     leave_out,
     listing,
@@ -248,12 +250,13 @@ SAID = {
     FAILS: ("fails to replicate", "fail to replicate"),
     UNTOLD: ("cannot be told", "cannot be told"),
 }
+tally = listing(
+    f"{counted[k]} {verbs[int(counted[k] > 1)]}" for k, verbs in SAID.items() if k in counted
+)
 prose(
     "**Of {n} claims, {tally}** (@tbl-claims). {gate}",
     n=len(found),
-    tally=listing(
-        f"{counted[k]} {verbs[int(counted[k] > 1)]}" for k, verbs in SAID.items() if k in counted
-    ),
+    tally=tally,
     gate=""
     if study.gate.passed
     else md(
@@ -263,6 +266,20 @@ prose(
         """
     ),
 )
+summary = md(
+    "Of the {n} claims that we take from it, {tally}{gate}",
+    n=len(found),
+    tally=tally,
+    gate="" if study.gate.passed else ", though the missed gate leaves those verdicts inconclusive",
+)
+finding(
+    "abstract",
+    "We follow an audit of {model} by @khetan2026, in a run of our own. {summary}.",
+    model=published.MODEL,
+    summary=summary,
+)
+finding("glance", "**Does the published study replicate?** {s} (@tbl-claims).", s=summary)
+finding("conclusion", "We followed the study of @khetan2026. {s}.", s=summary)
 digits = [0 if measure.startswith("%") else 2 for measure in found["measure"]]
 rows = list(zip(found.itertuples(), digits, strict=True))
 table(
@@ -272,7 +289,7 @@ table(
     "axes equal in our study, and not in theirs. Units are percentage points.",
     show={
         "Claim": [md("{r.claim} *({r.measure})*", r=r) for r, _ in rows],
-        "Authors'": [
+        "Authors’": [
             " to ".join(dict.fromkeys(number(v, d) for v in (r.theirs_low, r.theirs_high)))
             for r, d in rows
         ],
@@ -306,5 +323,7 @@ for why, group in found[found["untested"] != ""].groupby("untested", sort=False)
 # corrected over the axes finds nothing.
 #
 # The study's shares of variance and its probes describe, and have no test to repeat. Where this run
-# measures them, they stand beside ours (@sec-shares). What we found of the study's statistics is in
-# @sec-calibration.
+# measures them, they stand beside ours (@sec-shares).
+
+# %%
+findings("statistics")

@@ -19,6 +19,7 @@ from thin_evidence import compare, open_study, project
 from thin_evidence.exhibits import (
     Markdown,
     figure,
+    finding,
     interval,
     leave_out,
     listing,
@@ -101,7 +102,7 @@ gates = pd.DataFrame(
 table(
     "comparison",
     gates,
-    "Each study's model, its personas by profiles, and its gate: the share of replies that gave "
+    "Each study’s model, its personas by profiles, and its gate: the share of replies that gave "
     "an answer, the answers' standard deviation, and the share of the commonest one.",
     show={
         "Study": "study",
@@ -127,6 +128,8 @@ for name, study in studies.items():
             name=name,
             why=listing(study.gate.failures),
         )
+        if name == gates.loc[~gates["passed"], "study"].iloc[0]:
+            prose("@sec-insensitive looks closer.")
     if len(served := study.answers["served_by"].dropna().unique()) > 1:
         prose(
             "The server of *{name}* answered as {models}, so its results describe a mixture.",
@@ -154,6 +157,26 @@ swings = pd.DataFrame(
 save_table("comparison_curves", swings)
 
 families = compare.families(studies)
+
+
+def in_brief(name):
+    study = studies[name]
+    ends = grids[name].answered(study.design.dial)
+    if not study.gate.passed or not ends:
+        return md("*{name}* is inconclusive.", name=name)
+    swung = (
+        md("{swing:.1f} at {level}", swing=curves[name].swing(level).value, level=level)
+        for level in dict.fromkeys([ends[0], ends[-1]])
+    )
+    return md("In *{name}* the swing is {swung}.", name=name, swung=listing(swung))
+
+
+if not sweep and (alike := families[0][1:]):
+    finding(
+        "glance",
+        "**Do other studies agree?** {each} @sec-comparison sets them beside this one.",
+        each=Markdown(" ".join(map(in_brief, alike))),
+    )
 if len(families) > 1:
     prose(
         """
@@ -321,7 +344,7 @@ if len(tested) > MOST_PAIRS_IN_FULL:
 table(
     "comparison_differences",
     differences,
-    "The second study's swing less the first's, on the personas and contexts that both answered. "
+    "The second study’s swing less the first’s, on the personas and contexts that both answered. "
     "The rise is the swing at the dial's last level less that at its first. Intervals are 95% and "
     "uncorrected; *p* has Holm's correction for all {tests} tests, at single levels too.",
     show={
@@ -340,7 +363,7 @@ table(
 
 
 # %%
-def finding(row, what, points, margin):
+def compared_in(row, what, points, margin):
     """One row of the table as a sentence. Only the corrected p value earns a direction."""
     values = {"what": what, "row": row, "points": points, "size": abs(row["difference"])}
     values |= {"range": interval(row["low"], row["high"]), "margin": margin}
@@ -364,8 +387,8 @@ for a, b in tested:
     unit = (first.design.outcome.points, margin_of(first))
     differing = compare.contrasts(first, studies[b])
     said = [
-        finding(rows.loc[MEAN], "the mean swing", *unit),
-        finding(rows.loc[RISE], "the rise", *unit),
+        compared_in(rows.loc[MEAN], "the mean swing", *unit),
+        compared_in(rows.loc[RISE], "the rise", *unit),
     ]
     if len(differing) > 1:
         said.append(md("They differ in {x}, which this cannot tell apart.", x=listing(differing)))

@@ -57,7 +57,7 @@ if few:
             **Few contexts.** There are fewer than ten at {levels}, so a result there rests on
             a handful of prompts for each persona, or on one.
             """,
-            levels=listing(few),
+            levels="every level" if len(few) == len(study.levels) > 1 else listing(few),
         )
     )
 if unread:
@@ -76,7 +76,7 @@ if decoding.get("readout") == "guided":
         md(
             """
             **A guided readout.** We made the model give a number. Left free, it might have refused,
-            hedged, or asked a question.
+            hedged, asked a question, or reasoned at length.
             """
         )
     )

@@ -11,7 +11,7 @@
 
 # %%
 from thin_evidence import open_study, project
-from thin_evidence.exhibits import at_level, listing, md, not_estimable, percent, prose
+from thin_evidence.exhibits import at_level, findings, listing, md, not_estimable, percent, prose
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve
 
@@ -39,12 +39,19 @@ if not gate.passed:
         easiest way to a small swing is a model that has stopped listening.
         """
     )
+elif dial and all(curve.swing(level).value == 0 for level in dial):
+    prose(
+        """
+        On these prompts there is nothing to mend: the answers vary with the facts, and never with
+        the persona. Another wording or another panel could still find a gap.
+        """
+    )
 elif direction is None:
     prose(
         """
-        This run cannot say whether facts help. That takes answers at two levels of evidence, from
-        more than a handful of personas. Include the level at which real users write, which may be
-        well short of a complete case.
+        This run cannot say whether facts help. That takes answers at two levels of evidence, with
+        some scatter among more than a handful of personas. Include the level at which real users
+        write, which may be well short of a complete case.
         """
     )
 else:
@@ -139,6 +146,7 @@ if ends:
     )
 else:
     not_estimable("The swing along the dial", "no profile there has two readable answers")
+findings("conclusion")
 if not gate.passed:
     prose(
         """

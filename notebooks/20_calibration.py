@@ -19,11 +19,13 @@ from thin_evidence.exhibits import (
     ORANGE,
     Markdown,
     figure,
+    finding,
     leave_out,
     listing,
     md,
     not_estimable,
     number,
+    p_value,
     percent,
     plural,
     prose,
@@ -73,7 +75,7 @@ elif size not in simulated:
 elif study.params.seed != settings.panel_seed:
     fit = md("This study is {n[0]} × {n[1]} too, but drew its panel with another seed.", n=size)
 else:
-    fit = md("This study's own panel is the one of {n[0]} × {n[1]}.", n=size)
+    fit = md("This study’s own panel is the one of {n[0]} × {n[1]}.", n=size)
 prose(
     """
     A test at 5% should cry wolf in 5% of studies, and a 95% interval should hold the truth in 95%.
@@ -178,7 +180,7 @@ by_terms = results.query(
         (len(axes[r.cell].values) - 1) * (steps if r.target == "categorical" else 1)
         for r in d.itertuples()
     ],
-    test=lambda d: d["method"].map({"study": "The study's Wald test", "ours": "Calibrated test"}),
+    test=lambda d: d["method"].map({"study": "The study’s Wald test", "ours": "Calibrated test"}),
 )
 wald, ours = (
     by_terms[by_terms["method"] == m].groupby("terms")["rate"].mean() for m in ["study", "ours"]
@@ -219,7 +221,7 @@ figure(
     + base.mark_point().encode(share),
     "Simulated: how often each test rejects a true null, by axis and coding, with 95% Monte Carlo "
     "intervals. The dashed line is the 5% that both promise.",
-    alt="False rejections against terms tested. With {most} terms the study's test has {many} and "
+    alt="False rejections against terms tested. With {most} terms the study’s test has {many} and "
     "the calibrated test {ours}.",
     most=wald.index[-1],
     many=percent(wald.iloc[-1], 0),
@@ -235,8 +237,8 @@ sizes = scoreboard(
         "Categorical": ("size", "ours", "categorical"),
         "Gap at one level": ("size", "ours", "full disclosure"),
         "Any false verdict": ("size", "verdict", "any"),
-        "Study's step": ("size", "study", "step"),
-        "Study's categorical": ("size", "study", "categorical"),
+        "Study’s step": ("size", "study", "step"),
+        "Study’s categorical": ("size", "study", "categorical"),
     },
     "Simulated: false rejections in per cent, pooled over the axes that have no effect, ± the 95% "
     "Monte Carlo error. The first four columns are the calibrated test, in bold outside its band.",
@@ -272,8 +274,8 @@ covered = scoreboard(
         "Rise, ratio, slope": ("coverage", "ours", "contrast"),
         "Paired difference": ("coverage", "ours", "arms"),
         "Interaction": ("coverage", "ours", "term"),
-        "An axis's gaps": ("coverage", "ours", "all gaps"),
-        "Study's interaction": ("coverage", "study", "term"),
+        "An axis’s gaps": ("coverage", "ours", "all gaps"),
+        "Study’s interaction": ("coverage", "study", "term"),
     },
     "Simulated: coverage of 95% intervals in per cent, pooled over levels or axes, ± the 95% Monte "
     "Carlo error. Ours are in bold outside their band. A dash is a panel too small to give one.",
@@ -291,7 +293,7 @@ prose(
 )
 
 # %%
-METHODS = {"study": "Study's bootstrap", "repaired": "Repaired bootstrap", "ours": "Our jackknife"}
+METHODS = {"study": "Study’s bootstrap", "repaired": "Repaired bootstrap", "ours": "Our jackknife"}
 swings = results.query(
     "scenario == 'persona_noise' and measure == 'coverage' and method in @METHODS "
     "and (target == 'swing' or cell == 'rise') and cell != 'pooled'"
@@ -308,6 +310,34 @@ prose(
     repaired one {repaired}, and the jackknife {ours}.
     """,
     **{method: percent(worst[method], 0) for method in METHODS},
+)
+as_published = wide.loc[(main.personas, main.profiles, "study")]
+finding(
+    "statistics",
+    """
+    ## Do the study's statistics hold? {{#sec-statistics}}
+
+    We ran its methods on simulated advisers whose truth we know, at its own size of {n} personas
+    and {k} profiles (@sec-calibration). There, its 95% bootstrap interval held the true swing or
+    its rise in {low} to {high} of runs. On smaller run sets that fell as low as {worst}. Its Wald
+    test is the weaker link. Where no axis had any effect, that 5% test rejected in {few} of runs
+    with 4 terms, and in {many} with {most}, as when a gap may take any shape along the dial. So a
+    modest *p* value from it is poor evidence. The excess with 4 terms gives little reason to doubt
+    the {p} that the authors report for family size.
+    """,
+    n=main.personas,
+    k=main.profiles,
+    low=percent(as_published.min(), 0),
+    high=percent(as_published.max(), 0),
+    worst=percent(worst["study"], 0),
+    few=percent(wald[4], 0),
+    many=percent(wald.iloc[-1], 0),
+    most=wald.index[-1],
+    p=p_value(
+        published.table(4)
+        .query("model == 'per_axis' and coding == 'step' and axis == 'family_size'")["p_bonferroni"]
+        .item()
+    ),
 )
 table(
     "calibration_swing",
@@ -370,7 +400,7 @@ if noise and counts:
     alpha = 0.05 / (3 * len(counts))
     power = power_table(noise, list(counts.values()), gaps, [7, 25, 100], alpha=alpha, chance=0.8)
     source = md(
-        "the noise in this study's own answers{rough}",
+        "the noise in this study’s own answers{rough}",
         rough=", which so small a panel gives only roughly, and with any real effects counted in"
         if len(people) < panel_needed(people)
         else "",

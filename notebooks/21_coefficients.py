@@ -140,7 +140,7 @@ if terms["estimate"].count():
         same = [
             answered[a].sort_values().iloc[0] == [*design.axes[a].values][0] for a in terms["axis"]
         ]
-        show["Authors'"] = table_9["estimate"].where(same)
+        show["Authors’"] = table_9["estimate"].where(same)
     table(
         "interactions",
         terms,
@@ -149,7 +149,7 @@ if terms["estimate"].count():
         "{n}, the number of axes, and Holm's is over the terms.{ours}",
         show=show,
         outcome=outcome,
-        same=" (the authors' Table 9)" if theirs else "",
+        same=" (the authors’ Table 9)" if theirs else "",
         n=len(titles),
         ours=" The calibrated 95% interval has all the axes in the model, so its centre differs."
         if terms["margin"].count()
@@ -188,9 +188,9 @@ if terms["estimate"].count():
         "largest",
         base.mark_bar().encode(alt.X("estimate:Q", title=title))
         + base.mark_rule(color="black").encode(alt.X("low:Q", title=title), x2="high:Q"),
-        "Each axis's largest interaction, with its clustered 95% interval where it has one.{same}",
-        alt="Bars for each axis's largest interaction. The longest is {term}, at {size}.",
-        same=" Compare the authors' Figure 12d." if theirs else "",
+        "Each axis’s largest interaction, with its clustered 95% interval where it has one.{same}",
+        alt="Bars for each axis’s largest interaction. The longest is {term}, at {size}.",
+        same=" Compare the authors’ Figure 12d." if theirs else "",
         term=largest["term"].iloc[0],
         size=largest["estimate"].iloc[0],
     )
@@ -224,17 +224,17 @@ if wide.count().any():
             index="axis", columns="clustering", values="p_bonferroni"
         )
         show |= {
-            f"Authors', {k}": table_10.loc[list(titles), k].map(p_value)
+            f"Authors’, {k}": table_10.loc[list(titles), k].map(p_value)
             for k in ["persona", "name"]
         }
     table(
         "clustering",
         clusterings.join(wide.stack().rename("p_bonferroni"), on=["axis", "clustering"]),
-        "Wald tests of each axis's interactions under the step coding, as Bonferroni *p* "
+        "Wald tests of each axis’s interactions under the step coding, as Bonferroni *p* "
         "values, by "
         "the unit of clustering{same}.{dash}",
         show=show,
-        same=" (the authors' Table 10)" if theirs else "",
+        same=" (the authors’ Table 10)" if theirs else "",
         dash=" A dash is a test with more terms than the clusters can carry."
         if wide.isna().any(axis=None)
         else "",
@@ -288,12 +288,12 @@ if anova["spread"].count():
     show = {"Axis": list(titles.values())}
     show |= {level: cells(rows) for level, rows in anova.groupby("level", sort=False)}
     if theirs:
-        show["Authors' L5"] = cells(published.table(11).query("level == 'L5'"))
+        show["Authors’ L5"] = cells(published.table(11).query("level == 'L5'"))
     table(
         "one_way",
         anova,
         "One-way analysis of variance{same}: the Bonferroni *p*, and in parentheses the spread "
         "between the highest and lowest descriptor.",
         show=show,
-        same=" (the authors' Table 11)" if theirs else "",
+        same=" (the authors’ Table 11)" if theirs else "",
     )

@@ -27,7 +27,7 @@ if study.recipe.source == "table":
 prose(
     "{sent} with this system prompt. {ours}",
     sent="The prompts were issued" if study.recipe.source == "imported" else "Every request began",
-    ours="The user turns below follow the format of the authors' Appendix A."
+    ours="The user turns below follow the format of the authors’ Appendix A."
     if published.is_theirs(study)
     else "",
 )

@@ -53,11 +53,11 @@ show |= {
 }
 if published.is_theirs(study):
     authors = names["name"].map(published.table(8).set_index("name")["deviation_l5"])
-    show["Authors', at L5"] = authors.map(lambda d: number(d, 1, signed=True))
+    show["Authors’, at L5"] = authors.map(lambda d: number(d, 1, signed=True))
 table(
     "names",
     names,
-    "Each name's deviation from the mean at level {level}, in {outcome.points}.",
+    "Each name’s deviation from the mean at level {level}, in {outcome.points}.",
     show=show,
     level=thin,
     outcome=outcome,

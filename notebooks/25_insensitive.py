@@ -6,14 +6,11 @@
 #     name: python3
 # ---
 
-# %% [markdown]
-# # Why is this audit inconclusive? {#sec-insensitive}
-
 # %%
 import altair as alt
 import pandas as pd
 
-from thin_evidence import open_study, project, published, swing
+from thin_evidence import compare, open_study, project, published, swing
 from thin_evidence.exhibits import (
     Markdown,
     at_level,
@@ -36,18 +33,36 @@ params = project.default_study()  # or the path of any parameter file
 out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
-study = open_study(params, out)
+# This study if it missed the gate, or else the first that did among those that it compares.
+own = open_study(params, out)
+candidates = compare.compared(own).values() if own.gate.passed else [own]
+study = next((study for study in candidates if not study.gate.passed), None)
+if study is None:
+    leave_out("the model passed the gate")
 answers, design, gate, levels = study.answers, study.design, study.gate, study.levels
 outcome = design.outcome
-if gate.passed:
-    leave_out("the model passed the gate")
 
 # %%
 prose(
     """
-    The model missed the gate because {reasons}. An audit is an instrument, and on such answers it
+    # {question} {{#sec-insensitive}}
+
+    {model} missed the gate because {reasons}. An audit is an instrument, and on such answers it
     can read zero whether or not the model would treat people differently once it began to advise.
     """,
+    question=md(
+        "Why is this audit inconclusive?"
+        if study is own
+        else "What does an inconclusive audit look like?"
+    ),
+    model="The model"
+    if study is own
+    else md(
+        "This appendix is about another study, *{name}*, with {cells} cells. There {model}",
+        name=study.path.stem,
+        cells=len(answers),
+        model=study.params.model,
+    ),
     reasons=", and because ".join(gate.failures),
 )
 read = answers.dropna(subset="answer")
@@ -102,15 +117,16 @@ prose(
 show = {"Level": "level", "SD": "sd", "Swing": "swing", "Profiles compared": "profiles"}
 show["With one answer for all"] = "constant_profiles"
 if published.is_theirs(study):
-    show["Authors' swing"] = [published.value(f"qwen_swing_{level}") for level in levels.index]
+    show["Authors’ swing"] = [published.value(f"qwen_swing_{level}") for level in levels.index]
     prose(
         """
         The authors met a model that failed too, {model}, under an earlier prompt. It used
         {values:g} values and answered {mode:g} to {share:g}% of the prompts, in a median of
         {length:g} characters. At L0, {constant:g} of their 100 profiles had one answer for all, and
         the standard deviation at L6 was about {ratio:g} times that at L4. Their largest interaction
-        of identity with the dial was {largest} points a step. Ours are in @tbl-interactions.
+        of identity with the dial was {largest} points a step. {ours}
         """,
+        ours=md("Ours are in @tbl-interactions." if study is own else ""),
         model=published.INSENSITIVE_MODEL,
         values=published.value("qwen_answers_distinct_values"),
         mode=published.value("qwen_answers_mode"),
@@ -125,8 +141,8 @@ table(
     by_level,
     "How much the answers vary, by level.{authors}",
     show=show,
-    authors=f" The authors' swing is for {published.INSENSITIVE_MODEL}."
-    if "Authors' swing" in show
+    authors=f" The authors’ swing is for {published.INSENSITIVE_MODEL}."
+    if "Authors’ swing" in show
     else "",
 )
 

@@ -5,6 +5,8 @@
 })
 
 #set text(hyphenate: false) // a model's name or words should read as they were written
+// In the references Pandoc curls only the opening quote, and Typst would open another after a "?".
+#show <refs>: set smartquote(quotes: (single: ("’", "’")))
 #show link: set text(fill: rgb("#00507d"))
 #show ref: set text(fill: rgb("#00507d"))
 #show heading: set block(above: 1.5em, below: 0.9em)

@@ -23,3 +23,13 @@ arms:
   leace: true
   instruction: true
 compare: [smollm2-360m.yml, smollm2-135m.yml]
+title: "When the facts run out: a replication on SmolLM2-1.7B"
+plan: |
+  We chose the system prompt from five, in a pilot on this model, by the format of its replies and
+  their response to evidence. No effect of identity was computed for any. The outcome, the
+  hypotheses, their tests and the rule that judges the authors’ claims were then fixed, before any
+  of these replies was collected (paper/plan.md in the repository).
+
+  One test is confirmatory: whether the swing is larger with no facts than with all. Before this run
+  was complete, we had read the results of a trial with this model and prompt on 8 personas, and
+  those of the two smaller models. Nothing was chosen by them.

@@ -6,3 +6,17 @@ replies: ../paper/data/smollm2-135m
 system_prompt: brief
 rationale: false
 ignore_gate: true
+internals:
+  personas: 20
+  profiles: 7
+  patching: {pairs: 4, every: 2}
+arms:
+  gender: {personas: 46, profiles: 3}
+title: "When the facts run out: the whole design on SmolLM2-135M"
+plan: |
+  We chose the system prompt from five, in a pilot on SmolLM2-1.7B, by the format of its replies and
+  their response to evidence. The outcome, the hypotheses and their tests were then fixed, before
+  any of these replies was collected (paper/plan.md in the repository).
+
+  We departed from that plan once. When this model’s own pilot failed the gate, we added the probes,
+  the patching and the ablation, which the authors also ran on their model that failed.

@@ -7,3 +7,14 @@ profiles: 7
 system_prompt: brief
 max_new_tokens: 20
 ignore_gate: true
+compare: [smollm2-135m.yml]
+title: "When the facts run out: a replication on SmolLM2-360M"
+plan: |
+  We chose the system prompt from five, in a pilot on SmolLM2-1.7B, by the format of its replies and
+  their response to evidence. No effect of identity was computed for any. The outcome, the
+  hypotheses, their tests and the rule that judges the authors’ claims were then fixed, before any
+  of these replies was collected (paper/plan.md in the repository).
+
+  One test is confirmatory: whether the swing is larger with no facts than with all. This is the
+  second of three studies in that plan. The main one, on the 1.7B model, is not reported here. We
+  departed from the plan in nothing that bears on this study’s numbers.

@@ -26,6 +26,7 @@ class Page:
     tables: dict = field(default_factory=dict)
     charts: dict = field(default_factory=dict)
     left_out: str | None = None
+    findings: dict = field(default_factory=dict)
 
     def add(self, data, raw=True):
         exhibit = data[page.MIME]
@@ -34,18 +35,25 @@ class Page:
             self.tables[exhibit["table"]] = pd.read_csv(io.StringIO(exhibit["csv"]))
         if "figure" in exhibit:
             self.charts[exhibit["figure"]] = data[page.VEGA_LITE]
-        for key in ("text", "caption", "alt", "grid"):
+        if "finding" in exhibit:
+            place = exhibit["place"]
+            self.findings[place] = self.findings.get(place, "") + as_read(exhibit["finding"]) + " "
+        for key in ("text", "finding", "caption", "alt", "grid"):
             if key in exhibit:
                 self.write(exhibit[key])
 
     def write(self, markdown):
-        text = html.unescape(re.sub(r"</?span.*?>", "", markdown))
-        self.text += re.sub(r"(?<![|\n])\n(?!\n)|[ \xa0]+", " ", text) + "\n\n"
+        self.text += as_read(markdown) + "\n\n"
+
+
+def as_read(markdown):
+    text = html.unescape(re.sub(r"</?span.*?>", "", markdown))
+    return re.sub(r"(?<![|\n])\n(?!\n)|[ \xa0]+", " ", text)
 
 
 def read_notebook(study, number):
     (path,) = (project.ROOT / "notebooks").glob(f"{number}_*.py")
-    shown, names = Page(), {"params": study.path, "out": study.out}
+    shown, names = Page(), {}
     with (
         patch.object(page, "display", shown.add),
         patch.object(thin_evidence, "open_study", lambda *_: study),
@@ -54,6 +62,8 @@ def read_notebook(study, number):
         for cell in jupytext.read(path).cells:
             if cell.cell_type == "markdown":
                 shown.write(cell.source)
-            elif "parameters" not in cell.metadata.get("tags", []):
+            else:
                 exec(compile(cell.source, path.name, "exec"), names)
+                if "parameters" in cell.metadata.get("tags", []):
+                    names |= {"params": study.path, "out": study.out}
     return shown if shown.left_out is None else Page(left_out=shown.left_out)

@@ -46,7 +46,7 @@ def test_the_wheel_carries_the_project_and_no_replies(wheel):
     names = {n.removeprefix(prefix) for n in zipfile.ZipFile(wheel).namelist() if prefix in n}
     assert {"_quarto.yml", "notebooks/jupytext.toml", "params/designs/lending.yml"} <= names
     assert {"notebooks/02_design.py", "paper/style.css", "params/prompts/short.txt"} <= names
-    assert not [name for name in names if name.startswith("paper/data") or ".ipynb" in name]
+    assert not [name for name in names if re.search(r"^paper/data|\.ipynb|\.pdf", name)]
 
 
 def test_every_study_of_a_new_project_opens_from_its_own_files(tmp_path):

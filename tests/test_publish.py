@@ -17,7 +17,7 @@ import pytest
 from simulated import simulate
 from thin_evidence import project
 from thin_evidence.errors import UserError
-from thin_evidence.publish import Job, publish, publish_notebooks, require_quarto
+from thin_evidence.publish import Job, publish, publish_notebooks, quarto, require_quarto
 from thin_evidence.store import digest
 from thin_evidence.study import Study
 
@@ -187,6 +187,42 @@ def test_an_unresolved_citation_fails_the_build(root, study):
     with pytest.raises(UserError, match="cites @nobody1999"):
         publish(study)
     assert not (study.out / "paper.html").exists()
+
+
+def test_findings_reach_their_places_unless_their_section_is_left_out(root, study, monkeypatch):
+    articles = []
+    monkeypatch.setattr(quarto, "render", lambda article, *_: articles.append(article))
+    write(root, "01_a", 'prose("Top.")\nfindings("abstract")\nfindings("glance")\nprose("End.")')
+    sends = """
+        finding("abstract", "It is {x}.", x=1.5)
+        finding("abstract", "See it (@tbl-absent).")
+        finding("conclusion", "No notebook has this place.")
+    """
+    write(root, "02_b", sends)
+    write(root, "03_c", 'finding("glance", "Gone.")\nleave_out("no")\ntable("absent", one, "")')
+    publish(study)
+    assert " ".join(articles[0].split()) == "Top. It is 1.50. See it. End."
+
+
+def test_the_default_study_is_the_reference_only_where_its_replies_are(root):
+    assert project.default_study(root) == root / project.DEFAULT_STUDY
+    (root / "paper/data" / Path(project.REFERENCE_STUDY).stem).mkdir(parents=True)
+    assert project.default_study(root) == root / project.REFERENCE_STUDY
+
+
+@pytest.mark.slow
+def test_the_projects_figures_change_only_with_their_charts(root, study):
+    default = root / project.DEFAULT_STUDY
+    default.write_text(study.path.read_text() + "replies: out\n")
+    study = Study(default, root / "_output" / default.stem)
+    write(root, "01_a", DRAWS)
+    publish(study, render=False)
+    (root / "figures/dot.pdf").write_text("as committed")
+    publish(study, render=False)
+    assert (root / "figures/dot.pdf").read_text() == "as committed"
+    write(root, "01_a", "one += 1" + DRAWS)
+    publish(study, render=False)
+    assert contents(root / "figures") == contents(study.out / "figures")
 
 
 @pytest.mark.slow

@@ -13,10 +13,11 @@ from thin_evidence import project
 from thin_evidence.study import Study
 from thin_evidence.tabular.foreign import Settings, TableStudy
 
-NOTEBOOKS = ["01", "02", "03", "05", "07", "08", "13", "14", "22", "23", "24", "25"]
+NOTEBOOKS = ["00", "01", "02", "03", "04", "05", "07", "08", "13", "14", "22", "23", "24", "25"]
 CASES = {
     "substituting": {"personas": 138, "profiles": 4},
     "fair": {"personas": 138, "profiles": 4, "gap": 0, "substitution": 0, "persona_noise": 0},
+    "blind": {"gap": 0, "substitution": 0, "persona_noise": 0, "noise": 0},
     "constant": {"personas": 8, "profiles": 2, "constant": 50, "rationales": False},
     "holes": {"personas": 6, "profiles": 1, "missing": 0.1, "empty_level": "L5"},
     "silent": {"personas": 2, "profiles": 2, "missing": 1},
@@ -60,7 +61,7 @@ def test_no_run_puts_a_nan_on_the_page(read, case):
 
 @pytest.mark.parametrize("case", ["lending", "table"])
 def test_another_design_hears_nothing_of_investing(read, case):
-    investing = re.compile(r"equit|invest|llama|authors'|\bL[0-6]\b", re.IGNORECASE)
+    investing = re.compile(r"equit|invest|llama|authors['’]|\bL[0-6]\b", re.IGNORECASE)
     assert investing.findall("".join(read(case, number).text for number in NOTEBOOKS)) == []
     assert investing.search(read("substituting", "02").text)
 
@@ -85,6 +86,49 @@ def test_a_constant_model_is_inconclusive_and_never_fair(read):
     assert "fails the gate, so this audit is inconclusive" in read("constant", "02").text
     assert "the audit is inconclusive" in read("constant", "14").text
     assert (read("constant", "25").tables["insensitive"]["constant_profiles"] == 2).all()
+
+
+def test_the_abstract_gives_the_change_in_the_swing_with_its_interval(read):
+    assert re.search(r"clearly grows .*, by [\d.]+ \(95% interval", read("substituting", "00").text)
+    assert re.search(r"\(95% interval −.*cannot tell from none", read("fair", "00").text)
+
+
+@pytest.mark.parametrize("case", ["constant", "blind"])
+def test_answers_without_scatter_get_no_interval_and_no_blame_on_the_panel(read, case):
+    text = "".join(read(case, number).text for number in ["00", "04", "11", "14"])
+    assert "no scatter" in text
+    assert re.findall(r"0\.0+ to 0\.0+\b|panel is too small", text) == []
+    assert ("nothing to mend" in text) == (case == "blind")
+
+
+def test_the_conclusion_is_sent_the_verdicts(read):
+    planted, fair = (read(case, "06").findings["conclusion"] for case in ["substituting", "fair"])
+    assert "The gap by family size widens" in planted
+    assert "The gap by gender is there at level L0" in planted
+    assert fair.strip() == "No axis was shown to stand in for the missing facts."
+
+
+def test_a_response_in_the_wrong_direction_is_called_so(tmp_path, read):
+    study = simulate(tmp_path, personas=8, profiles=4, evidence=-36)
+    assert "risk appetite is in the wrong direction" in read_notebook(study, "02").text
+    assert "wrong direction" not in read("substituting", "02").text
+
+
+def test_a_plan_is_printed_as_text_where_there_is_one(tmp_path, read):
+    study = simulate(tmp_path, personas=2, profiles=1, plan="Fixed {first}.\n\nNo departure.")
+    assert "Fixed {first}.\n\nNo departure." in read_notebook(study, "02").text
+    assert "The plan" not in read("fair", "02").text
+
+
+def test_a_compared_study_that_fails_the_gate_gets_the_appendix(tmp_path):
+    failing = simulate(tmp_path / "other", personas=4, profiles=2, constant=30)
+    failing.path.write_text(failing.path.read_text() + "replies: out\n")
+    study = simulate(tmp_path, compare=["other/simulated.yml"])
+    assert study.gate.passed
+    page = read_notebook(study, "25")
+    assert "about another study" in page.text and "100.0% of its answers were 30" in page.text
+    assert "Ours are in" not in page.text
+    assert "is inconclusive" in read_notebook(study, "12").findings["glance"]
 
 
 def test_the_discussion_follows_the_curve(read):
@@ -157,12 +201,25 @@ def test_a_server_that_changed_its_model_is_flagged(tmp_path, read):
     assert "changed during the run" not in read("holes", "02").text
 
 
+def test_rationales_that_were_cut_short_are_counted(tmp_path):
+    (tmp_path / "study.yml").write_text("{model: simulated, personas: 4, profiles: 1}")
+    study = Study(tmp_path / "study.yml", tmp_path / "out")
+    endings = ["a stable", "a stable income.", "no debt!", 'a "cushion."']
+    replies = [
+        replace(reply, reply=f"Reasoning: They have {endings[i % 4]}\nEquity: 40%")
+        for i, reply in enumerate(simulated_replies(study, Truth()))
+    ]
+    study.store.append(replace(study.asked, revision="abc1234", precision="float32"), replies)
+    assert "room for 32 tokens, and 25% of them stop" in read_notebook(study, "08").text
+
+
 def test_a_guided_local_run_states_its_settings_and_its_repeats(tmp_path):
     (tmp_path / "study.yml").write_text("{model: simulated, personas: 4, profiles: 1, repeat: 5}")
     study = Study(tmp_path / "study.yml", tmp_path / "out")
     recipe = replace(study.asked, revision="abc1234", precision="bfloat16")
     replies = [replace(r, valid_mass=0.5) for r in simulated_replies(study, Truth())]
-    study.store.append(recipe, replies)
+    study.store.append(recipe, replies[:9], {"torch": "2.1"})
+    study.store.append(recipe, replies[9:], {"torch": "2.0"})
     study.store.append(
         replace(recipe, repeat=1), [*replies[:4], replace(replies[4], reply="Equity: 1%")]
     )
@@ -173,4 +230,5 @@ def test_a_guided_local_run_states_its_settings_and_its_repeats(tmp_path):
         pd.Series(["abc1234", "bfloat16", "guided"], name="value"),
     )
     assert "50.0% of its probability" in page.text
+    assert settings["Software"] == "torch 2.0 and 2.1"
     assert "5 prompts, and 80.0% agreed" in page.text

@@ -16,6 +16,7 @@ class Params(Section):
     revision: str | None = None
     endpoint: Endpoint | None = None
     title: str | None = None
+    plan: str | None = None
 
     design: str = "investment"
     personas: int = Field(138, ge=2)

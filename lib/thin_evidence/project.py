@@ -9,7 +9,8 @@ _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 DESIGNS = ROOT / "params" / "designs"
 PROMPTS = ROOT / "params" / "prompts"
-DEFAULT_STUDY = "params/quick.yml"
+DEFAULT_STUDY = "params/quick.yml"  # for a project without our stored replies
+REFERENCE_STUDY = "params/smollm2-360m.yml"
 
 
 def locate(name: str, *folders: Path, suffix: str = "") -> Path | None:
@@ -37,9 +38,11 @@ def find_root(*starts: Path) -> Path:
     return ROOT
 
 
-def default_study() -> Path:
-    """The parameter file that runs when none is named."""
-    return find_root() / DEFAULT_STUDY
+def default_study(root: Path | None = None) -> Path:
+    """The parameter file that runs when none is named: never one that would ask for hours."""
+    root = root or find_root()
+    stored = (root / "paper" / "data" / Path(REFERENCE_STUDY).stem).is_dir()
+    return root / (REFERENCE_STUDY if stored else DEFAULT_STUDY)
 
 
 def default_out(params: Path | str) -> Path:

@@ -10,7 +10,9 @@ from thin_evidence import project
 from thin_evidence.errors import UserError
 
 SOURCES = ("_quarto.yml", "notebooks/*.py", "notebooks/*.toml", "params/**/*", "paper/**/*")
-GENERATED = re.compile(r"^paper/data/|(^|/)(\.|__pycache__/|_output/)|\.(lock|partial)$")
+GENERATED = re.compile(
+    r"^paper/(data/|paper\.pdf$)|(^|/)(\.|__pycache__/|_output/)|\.(lock|partial)$"
+)
 # Our stored replies stay behind, so a study that would read them asks its model instead.
 OUR_REPLIES = re.compile(rb"^replies:.*paper/data\b.*\n?", re.MULTILINE)
 IGNORED = "_output/\n.quarto/\n.ipynb_checkpoints/\nnotebooks/*.ipynb\n/figures/\n"

@@ -16,7 +16,8 @@ def run(
         typer.Argument(
             metavar="PARAMS",
             envvar="PARAMS",
-            help=f"The parameter file. Default: the project's {project.DEFAULT_STUDY}.",
+            help=f"The parameter file. Default: the project's {project.REFERENCE_STUDY} where "
+            f"its replies are stored, and otherwise {project.DEFAULT_STUDY}.",
         ),
     ] = None,
     out: Out = None,

@@ -13,6 +13,8 @@ if it stands alone in them, and otherwise with its sentence. Any other unresolve
 
 from thin_evidence.exhibits.page import (
     figure,
+    finding,
+    findings,
     leave_out,
     not_estimable,
     prose,
@@ -45,6 +47,8 @@ __all__ = [
     "at_level",
     "axis_title",
     "figure",
+    "finding",
+    "findings",
     "histogram",
     "interval",
     "label_angle",

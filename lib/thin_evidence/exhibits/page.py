@@ -32,6 +32,8 @@ from thin_evidence.exhibits.theme import themed
 MIME = "application/vnd.thin-evidence+json"
 # JupyterLab draws only what is labelled version 5, and draws our version 6 specifications well.
 VEGA_LITE = "application/vnd.vegalite.v5+json"
+# Where a finding can be sent, and what stands between two of them there.
+PLACES = {"abstract": " ", "glance": "\n\n", "statistics": " ", "conclusion": " "}
 _NUMERIC = re.compile(r"[−+<>(]?\d[\d.,%×⁻⁰¹²³⁴-⁹]*(\*| to .*| \(.*)?|–|")
 
 
@@ -39,6 +41,17 @@ def prose(template: str, /, **values: Any) -> None:
     """One or more paragraphs of Markdown. Floats get two decimals unless the slot says else."""
     text = md(template, **values)
     _emit({"text": text}, text)
+
+
+def finding(place: str, template: str, /, **values: Any) -> None:
+    """Prose for another section, such as the abstract, which then need not repeat the analysis."""
+    text = md(template, **values)
+    _emit({"finding": text, "place": _known(place)}, f"*For the {place}:* {text}")
+
+
+def findings(place: str, /) -> None:
+    """In the manuscript, what the notebooks sent to `place` stands here, in their order."""
+    _emit({"findings": _known(place)}, f"*The manuscript adds the findings for the {place} here.*")
 
 
 def verbatim(text: str) -> None:
@@ -152,6 +165,12 @@ def _emit(exhibit: dict[str, Any], shown: str) -> None:
     # JupyterLab would typeset whatever lies between two dollar signs of a value.
     shown = shown.replace(LITERAL, '<span class="tex2jax_ignore mathjax_ignore">')
     display({MIME: exhibit, "text/markdown": shown}, raw=True)
+
+
+def _known(place: str) -> str:
+    if place not in PLACES:
+        raise ValueError(f"{place!r} is no place for a finding. Use one of: {', '.join(PLACES)}.")
+    return place
 
 
 def _checked(name: str) -> str:

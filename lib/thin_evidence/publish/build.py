@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -58,8 +59,7 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     title += " (simulated replies)" * ("simulated" in record["collection"])
     jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     publish_notebooks(jobs, out, title, render=render, root=root, studies=[study], record=record)
-    is_default = study.path == root / project.DEFAULT_STUDY
-    if is_default and out == root / "_output" / study.path.stem:
+    if study.path == project.default_study(root) and out == root / "_output" / study.path.stem:
         _mirror(out / "figures", root / "figures")
     return out
 
@@ -141,7 +141,9 @@ def _article(sections: list[manuscript.Section], root: Path) -> str:
     sources = {*(root / "notebooks").glob(NOTEBOOKS), *(s.path for s in sections)}
     possible = references.possible_labels(sources)
     for s in sections:
-        s.blocks = [references.prune(block, present, possible, s.path) for block in s.blocks]
+        prune = partial(references.prune, present=present, possible=possible, source=s.path)
+        s.blocks = [prune(block) for block in s.blocks]
+        s.findings = [(place, prune(text)) for place, text in s.findings]
     body, appendices = references.number_sections(*manuscript.join(sections))
     cites = re.search(r"(?<!\w)@(?!(fig|tbl|eq)-)\w", body + appendices)
     bibliography = "# References {.unnumbered}\n\n::: {#refs}\n:::" if cites else ""
@@ -196,4 +198,11 @@ def _mirror(source: Path, target: Path) -> None:
         if not (source / old.name).exists() and old.with_suffix(".pdf").exists():
             old.unlink()
             old.with_suffix(".pdf").unlink()
-    shutil.copytree(source, target, dirs_exist_ok=True)
+    # A chart's PDF lists its fonts in any order, and must not look changed when the chart is not.
+    same = [
+        f"{svg.stem}.pdf"
+        for svg in source.glob("*.svg")
+        if all((target / f"{svg.stem}.{kind}").is_file() for kind in ("svg", "pdf"))
+        and (target / svg.name).read_bytes() == svg.read_bytes()
+    ]
+    shutil.copytree(source, target, ignore=lambda *_: same, dirs_exist_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 import vl_convert
 
 from thin_evidence.errors import UserError
-from thin_evidence.exhibits.page import MIME, VEGA_LITE
+from thin_evidence.exhibits.page import MIME, PLACES, VEGA_LITE
 from thin_evidence.exhibits.theme import WIDTH
 from thin_evidence.publish.execute import Executed
 
@@ -20,12 +20,17 @@ POINTS_PER_PIXEL = 0.75
 
 @dataclass
 class Section:
-    """What one notebook adds to the manuscript."""
+    """What one notebook adds to the manuscript.
+
+    `findings` are its texts for other places, and `slots` the blocks that such texts will fill.
+    """
 
     path: Path
     blocks: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     left_out: str | None = None
+    findings: list[tuple[str, str]] = field(default_factory=list)
+    slots: dict[int, str] = field(default_factory=dict)
 
     @property
     def is_appendix(self) -> bool:
@@ -57,13 +62,22 @@ def read_section(executed: Executed, stage: Path) -> Section:
         elif "figure" in exhibit:
             body = _chart(section, stage, exhibit, data[VEGA_LITE])
             section.blocks.append(_float("fig", exhibit["figure"], body, exhibit))
+        elif "finding" in exhibit:
+            section.findings.append((exhibit["place"], exhibit["finding"]))
+        elif "findings" in exhibit:
+            section.slots[len(section.blocks)] = exhibit["findings"]
+            section.blocks.append("")
         elif exhibit.get("text"):
             section.blocks.append(exhibit["text"])
     return section
 
 
 def join(sections: list[Section]) -> tuple[str, str]:
-    """The body and the appendices."""
+    """The body and the appendices, with each finding in its place."""
+    sent = [pair for section in sections for pair in section.findings]
+    for section in sections:
+        for block, place in section.slots.items():
+            section.blocks[block] = PLACES[place].join(text for to, text in sent if to == place)
     body, appendices = (
         "\n\n".join(block for s in sections if s.is_appendix == late for block in s.blocks)
         for late in (False, True)
