@@ -18,6 +18,7 @@ from sklearn.metrics import accuracy_score, r2_score
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from threadpoolctl import threadpool_limits
 
 FOLDS = 5
 PENALTIES = np.logspace(-2, 6, 9)
@@ -60,7 +61,8 @@ def cross_validate(x: np.ndarray, y: pd.Series, groups: pd.Series | None, seed: 
         return np.nan
     truth = y.to_numpy() if numeric else y.factorize()[0]
     predicted = np.empty_like(truth)
-    with warnings.catch_warnings():
+    # numpy and scipy each bring a pool of threads, and on fits this small the two only fight.
+    with warnings.catch_warnings(), threadpool_limits(1):
         # Rare descriptors and arbitrary labels are expected here.
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.simplefilter("ignore", UserWarning)
