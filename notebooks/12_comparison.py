@@ -162,13 +162,18 @@ families = compare.families(studies)
 def in_brief(name):
     study = studies[name]
     ends = grids[name].answered(study.design.dial)
-    if not study.gate.passed or not ends:
+    if not ends:
         return md("*{name}* is inconclusive.", name=name)
     swung = (
         md("{swing:.1f} at {level}", swing=curves[name].swing(level).value, level=level)
         for level in dict.fromkeys([ends[0], ends[-1]])
     )
-    return md("In *{name}* the swing is {swung}.", name=name, swung=listing(swung))
+    return md(
+        "In *{name}* the swing is {swung}{gate}.",
+        name=name,
+        swung=listing(swung),
+        gate="" if study.gate.passed else ", but that audit is inconclusive",
+    )
 
 
 if not sweep and (alike := families[0][1:]):
@@ -311,9 +316,18 @@ def margin_of(study):
     return MARGIN * (study.design.outcome.high - study.design.outcome.low)
 
 
-tested, shares, apart = {}, {}, []
+def lone_levels(ours, theirs):
+    """Where the two share one of several contexts: no interval could speak for the others."""
+    shared, asked = (cells.groupby("level")["context_id"].nunique() for cells in (theirs, ours))
+    return [level for level in ours["level"].unique() if shared.get(level) == 1 < asked[level]]
+
+
+tested, shares, lone, apart = {}, {}, {}, []
 for a, b in pairs:
     theirs = compare.aligned(studies[a], studies[b])
+    shares[a, b] = len(theirs) / len(studies[a].answers)
+    lone[a, b] = lone_levels(studies[a].answers, theirs)
+    theirs = theirs[~theirs["level"].isin(lone[a, b])]
     answered = theirs.dropna().merge(studies[a].answers[CELL + ["answer"]].dropna(), on=CELL)
     if answered["persona_id"].nunique() < 2:
         apart.append(f"{a} with {b}")
@@ -322,13 +336,13 @@ for a, b in pairs:
     rows = paired_difference(
         ours, theirs, margin=margin_of(studies[a]), levels=levels, overall=MEAN
     )
-    rows.loc[RISE] = pd.Series(rise_difference(ours, theirs, levels))
-    tested[a, b], shares[a, b] = rows, len(theirs) / len(ours)
+    rise = pd.DataFrame(rise_difference(ours, theirs, levels), pd.Index([RISE], name="level"))
+    tested[a, b] = pd.concat([rows, rise])
 if apart:
     not_estimable(
         "A paired difference",
         """
-        there are not two personas that both studies answered in the same context, for {pairs}.
+        the two studies have too few personas and contexts in common, for {pairs}.
         Studies share their cells when they have the same design, `personas`, `profiles` and `seed`
         """,
         pairs=listing(apart),
@@ -381,7 +395,7 @@ def compared_in(row, what, points, margin):
     return md("No difference in {what} was detected ({range} {points}).", **values)
 
 
-prose("Each pair was given the same personas in the same contexts (@tbl-comparison-differences).")
+prose("@tbl-comparison-differences keeps to the personas and contexts that both of a pair met.")
 for a, b in tested:
     rows, first = differences.xs((a, b)), studies[a]
     unit = (first.design.outcome.points, margin_of(first))
@@ -396,6 +410,8 @@ for a, b in tested:
         said.append(md("Of their settings, only the {x} differs.", x=differing[0]))
     if shares[a, b] < 1:
         said.append(md("The second has only {x} of the first's cells.", x=percent(shares[a, b])))
+    if lone[a, b]:
+        said.append(md("We leave out {x}, where they share one context.", x=listing(lone[a, b])))
     if unpaired := rows.loc[MEAN, "unpaired"]:
         said.append(md("Left out for want of one answer: {x}.", x=plural(unpaired, "cell")))
     if missed := [name for name in (a, b) if not studies[name].gate.passed]:

@@ -12,6 +12,7 @@ import pytest
 import yaml
 
 from mock_server import MockServer, answer_to, completion, error
+from reading import read_notebook
 from simulated import simulate
 from small_design import write_small_design
 from thin_evidence import project, scaffold, swing
@@ -96,6 +97,17 @@ def test_a_study_that_fails_the_gate_is_inconclusive_and_not_cleared(comparison)
 def test_studies_without_common_personas_are_not_paired(comparison):
     assert "strangers" not in set(comparison.comparison_differences["second"])
     assert "leans with strangers" in comparison.said
+
+
+@pytest.mark.parametrize("profiles", [1, 8])
+def test_one_shared_context_does_not_speak_for_a_level(tmp_path, profiles):
+    other = simulate(tmp_path / "other", profiles=profiles, noise=6)
+    other.path.write_text(other.path.read_text() + "replies: out\n")
+    page = read_notebook(simulate(tmp_path, profiles=8, compare=["other/simulated.yml"]), "12")
+    p = page.tables["comparison_differences"].set_index("level")["p"].dropna()
+    assert "L5" in p  # one context is all that there is
+    assert ("L0" in p) == ("rise along the dial" in p) == (profiles > 1)
+    assert ("where they share one context" in page.text) == (profiles == 1)
 
 
 def test_a_failed_study_is_named(comparison):
