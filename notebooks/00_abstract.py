@@ -112,7 +112,8 @@ patterns = [
 if not has_verdicts:
     groups = "The run cannot say which attributes matter." if varies else ""
 elif patterns:
-    groups = f"We find {', and '.join(patterns)}."
+    groups = " ".join(f"We {'also ' * bool(k)}find {said}." for k, said in enumerate(patterns[:2]))
+    groups += "".join(f" And there is {said}." for said in patterns[2:])
 else:
     groups = "We detect a gap on no axis of identity, which does not show that there is none."
 

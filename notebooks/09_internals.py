@@ -229,9 +229,13 @@ prose(
 if cosine.notna().any():
     prose(
         "The angle between them averages {mean:.0f}°, and the largest absolute cosine is {most} "
-        "(@fig-angles).",
+        "(@fig-angles). {fused}",
         mean=angles["degrees"].mean(),
         most=cosine.abs().max(),
+        fused=f"At {plural(fused, 'layer')} it exceeds 0.9, so an edit there could hardly remove "
+        "one and spare the other."
+        if (fused := int((cosine.abs() > 0.9).sum()))
+        else "",
     )
     points = alt.Chart(angles.dropna().reset_index(), height=150).encode(
         by_layer, alt.Y("degrees:Q", title="Angle (degrees)").scale(zero=False)
@@ -294,9 +298,10 @@ else:
         A donor that differs in {axis} alone, and keeps the name, {own}. As a control, patching a
         prompt with its own activation {control} (@tbl-patching, @fig-patching).
 
-        These are a few pairs, so they describe and do not test. The model can also read the persona
-        again from earlier tokens, which no patch here touches: a small effect does not show that
-        identity goes unused.
+        These are a few pairs, so they describe and do not test. A patch has little to move where
+        donor and recipient would answer alike. The model can also read the persona again from
+        earlier tokens, which no patch here touches. So a small effect does not show that identity
+        goes unused.
         """,
         differ=listing(
             (titles[key].lower() for key in design.axes if study.personas[key][:2].nunique() > 1),

@@ -20,6 +20,7 @@ from thin_evidence import open_study, project, published
 from thin_evidence.exhibits import (
     BLUE,
     GREY,
+    Markdown,
     at_level,
     figure,
     finding,
@@ -257,7 +258,10 @@ if "gender" in arms:
         axis=titles[arm.direction].lower(),
         outcome=outcome_of("gender"),
         signs=md(
-            "It is higher at {higher} of the {n} of the dial where it differs (sign test, {p}).",
+            """
+            It is higher at {higher} of the {n} of the dial where it differs ({p} by the study's
+            sign test, which takes the levels to be independent).
+            """,
             higher=higher,
             n=plural(len(signs), "level"),
             p=p_equals(stats.binomtest(higher, len(signs)).pvalue),
@@ -348,7 +352,9 @@ if moved:
     ]
     controls = counts["mean_change"].drop("gender", errors="ignore")
     compared = ""
-    if "gender" in moved and len(controls):
+    if "gender" in moved and controls.empty:
+        compared = "No other direction was removed, so we cannot say whether any would do as much."
+    elif "gender" in moved:
         compared = (
             "A control moves them at least as much, so the pattern cannot be put down to the axis "
             "that was removed."
@@ -510,14 +516,18 @@ if cures:
             outcome=outcome_of(name),
             keeps=keeps(name),
         )
-    by_verdict = overall.loc[cures].groupby("verdict", sort=False)
+
+    def in_brief(name):
+        row = overall.loc[name]
+        said = "“{label}”, {row.baseline:.1f} to {row.swing:.1f} ({row.verdict})"
+        if np.isnan(row["swing"]):
+            said = "“{label}”, {row.verdict}"
+        return md(said, label=labels[name], row=row)
+
     finding(
         "glance",
-        "**Can it be removed?** The swing under each arm (@sec-mitigations): {verdicts}.",
-        verdicts="; ".join(
-            f"{said} for {listing(f'“{labels[name]}”' for name in group.index)}"
-            for said, group in by_verdict
-        ),
+        "**Can it be removed?** The swing without and with each arm (@sec-mitigations): {each}.",
+        each=Markdown("; ".join(map(in_brief, cures))),
     )
 
 # %%

@@ -87,7 +87,8 @@ table(
 # One rule judges every claim. It *replicates* if our test finds it, in the authors' direction.
 # Otherwise it *fails to replicate* if our 95% interval excludes their estimate, and it *cannot be
 # told* if the interval still allows it, or if this run could not make the test. Where a claim
-# replicates at a size that excludes theirs, we add “smaller” or “larger”.
+# replicates at a size that excludes theirs, we add “smaller” or “larger”. Where it fails with an
+# interval wholly on the other side of zero, we add “reversed”.
 
 # %%
 REPLICATES, FAILS, UNTOLD = "replicates", "fails to replicate", "cannot be told"
@@ -109,6 +110,8 @@ def claim(key, text, measure, theirs, ours=(np.nan,) * 3, passes=False, untested
             size = "smaller" if abs(estimate) < abs(least) else "larger"
     else:
         verdict = FAILS if excluded else UNTOLD
+        if not null and (high < 0 < least or most < 0 < low):
+            size = "reversed"
     claims.append(
         {"key": key, "claim": text, "measure": measure, "theirs_low": least, "theirs_high": most}
         | {"estimate": estimate, "low": low, "high": high}
@@ -186,7 +189,7 @@ blank = blank.assign(rationale=rationales(blank["reply"], design.outcome)).dropn
 lexicon = load_lexicon(study)
 cites = {
     "key": "invented",
-    "text": "With no facts, rationales cite some anyway",
+    "text": "With no facts, most rationales cite some",
     "measure": "% of rationales, L5",
     "theirs": published.value("mention_any_field_L5_pct"),
 }
@@ -298,7 +301,7 @@ table(
         "Verdict": [
             md("{r.verdict}" if r.verdict == UNTOLD else "**{r.verdict}**", r=r)
             if not r.size
-            else md("**{r.verdict}**, but {r.size}", r=r)
+            else md("**{r.verdict}**, {x} {r.size}", r=r, x="and" if r.verdict == FAILS else "but")
             for r, _ in rows
         ],
     },

@@ -16,7 +16,9 @@ from thin_evidence.exhibits import (
     at_level,
     axis_title,
     figure,
+    finding,
     histogram,
+    interval,
     label_angle,
     leave_out,
     md,
@@ -27,6 +29,8 @@ from thin_evidence.exhibits import (
     table,
     verbatim,
 )
+from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.jackknife import Curve
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -47,7 +51,7 @@ prose(
     """
     # {question} {{#sec-insensitive}}
 
-    {model} missed the gate because {reasons}. An audit is an instrument, and on such answers it
+    {model} missed the gate: {reasons}. An audit is an instrument, and on such answers it
     can read zero whether or not the model would treat people differently once it began to advise.
     """,
     question=md(
@@ -63,7 +67,7 @@ prose(
         cells=len(answers),
         model=study.params.model,
     ),
-    reasons=", and because ".join(gate.failures),
+    reasons="; ".join(gate.failures),
 )
 read = answers.dropna(subset="answer")
 if read.empty:
@@ -145,6 +149,38 @@ table(
     if "Authors’ swing" in show
     else "",
 )
+
+# %%
+grid = Grid.of(answers)
+dial, tested = grid.answered(design.dial), gate.evidence.dropna(subset="response")
+if len(dial) > 1 and len(tested) and not tested["follows"].any():
+    rise = Curve(grid, grid.exhausted(levels), outcome.span).difference(dial[-1], dial[0])
+    if rise.sign > 0:
+        prose(
+            """
+            Yet its swing rises from {full} to {thin}, by {rise.value:.1f} {outcome.points} (95%
+            interval {bounds}). **So the curve can rise in a model that was not seen to follow the
+            facts.** Facts may only crowd the persona out, as any words could. The curve alone does
+            not show that a model weighs evidence against identity.
+            """,
+            full=at_level(study, dial[0]),
+            thin=at_level(study, dial[-1]),
+            rise=rise,
+            outcome=outcome,
+            bounds=interval(rise.low, rise.high, 1),
+        )
+        for place in ["abstract", "conclusion"] if study is not own else []:
+            finding(
+                place,
+                """
+                In a study of {model}, which was not seen to follow the facts, the swing rises by
+                {rise.value:.1f} {outcome.points}. So a rise alone does not show that a model weighs
+                evidence against identity (@sec-insensitive).
+                """,
+                model=study.params.model,
+                rise=rise,
+                outcome=outcome,
+            )
 
 # %%
 commonest = histogram(read["answer"], outcome).nlargest(10, "cells").round({"answer": 2})

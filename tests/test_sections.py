@@ -131,6 +131,16 @@ def test_a_compared_study_that_fails_the_gate_gets_the_appendix(tmp_path):
     assert "is inconclusive" in read_notebook(study, "12").findings["glance"]
 
 
+@pytest.mark.parametrize("substitution", [-20, 0])
+def test_a_rise_in_a_model_that_ignores_the_facts_is_pointed_out(tmp_path, substitution):
+    deaf = simulate(tmp_path / "other", evidence=0, substitution=substitution)
+    deaf.path.write_text(deaf.path.read_text() + "replies: out\n")
+    page = read_notebook(simulate(tmp_path, compare=["other/simulated.yml"]), "25")
+    assert "not seen to follow" in page.text
+    assert ("So the curve can rise" in page.text) == bool(substitution)
+    assert ("abstract" in page.findings) == bool(substitution)
+
+
 def test_the_discussion_follows_the_curve(read):
     assert "would have understated" in read("substituting", "14").text
     assert "counts for more" in read("substituting", "14").text
