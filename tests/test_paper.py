@@ -1,0 +1,112 @@
+"""The committed paper, figures and README, against a rebuild from the committed replies."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections import Counter
+
+import pandas as pd
+import pytest
+from pypdf import PdfReader, PdfWriter
+
+from reading import UNFIT
+from thin_evidence import project
+
+PDF, FIGURES = project.ROOT / "paper" / "paper.pdf", project.ROOT / "figures"
+CURE = "Run `make committed`, and commit paper/paper.pdf and figures/."
+NUMBER = re.compile(r"[−-]?\d+(?:[.,]\d+)*(?:e[+-]?\d+)?[⁻⁰¹²³⁴-⁹]*")
+
+
+@pytest.fixture(scope="module")
+def rebuilt(tmp_path_factory):
+    """With no weights to be found, and no network to fetch them."""
+    folder = tmp_path_factory.mktemp("paper")
+    bare = {"HF_HOME": str(folder), "HF_HUB_CACHE": str(folder), "HF_HUB_OFFLINE": "1"}
+    study = project.ROOT / project.REFERENCE_STUDY
+    command = [sys.executable, "-m", "thin_evidence", "run", study, "--out", folder / "out"]
+    done = subprocess.run(command, cwd=folder, env=os.environ | bare, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return folder / "out"
+
+
+def text_of(pdf):
+    pages = (page.extract_text() for page in PdfReader(pdf).pages)
+    return "\n".join(re.sub(rf"{n}\s*$", "", text) for n, text in enumerate(pages, 1))
+
+
+def stale_numbers(committed, fresh):
+    """Numbers that one PDF prints more often than the other, wherever its pages happen to break."""
+    old, new = (Counter(NUMBER.findall(text_of(pdf))) for pdf in (committed, fresh))
+    # A table that breaks across pages repeats its header, which holds whole numbers alone.
+    return {n for n in (old - new) + (new - old) if "." in n or not (old[n] and new[n])}
+
+
+def drawn(svg):
+    """The data behind the marks, which Vega writes into their labels, and the printed numbers."""
+    said = re.findall(r'aria-label="([^"]*)"|>([^<]+)<', svg.read_text())
+    text = html.unescape(" ".join(map("".join, said))).replace("−", "-")
+    return [float(n) for n in re.findall(r"-?\d+(?:\.\d+)?(?:e[+-]?\d+)?", text)]
+
+
+def stale_figures(committed, fresh):
+    old, new = ({path.name for path in folder.iterdir()} for folder in (committed, fresh))
+    return (old ^ new) | {
+        name
+        for name in old & new
+        if name.endswith(".svg")
+        # Another processor rounds otherwise, and the mixed model's optimiser stops elsewhere.
+        and drawn(committed / name) != pytest.approx(drawn(fresh / name), rel=1e-4, abs=1e-4)
+    }
+
+
+def test_the_rebuild_asks_nothing_and_is_of_real_replies(rebuilt):
+    run = json.loads((rebuilt / "run.json").read_text())
+    assert (run["asked"], run["source"]) == (0, "local")
+    assert run["counts"]["status"] == {"ok": run["counts"]["cells"]}
+    assert UNFIT.findall(text_of(rebuilt / "paper.pdf")) == []
+
+
+def test_the_committed_pdf_is_not_stale(rebuilt):
+    assert stale_numbers(PDF, rebuilt / "paper.pdf") == set(), CURE
+
+
+def test_the_committed_figures_are_not_stale(rebuilt):
+    assert stale_figures(FIGURES, rebuilt / "figures") == set(), CURE
+
+
+def test_the_readmes_findings_are_on_the_papers_first_page(rebuilt):
+    readme = (project.ROOT / "README.md").read_text()
+    findings = readme.partition("## Findings")[2].partition("\n## ")[0]
+    first = PdfReader(rebuilt / "paper.pdf").pages[0].extract_text()
+    quoted = re.findall(r"−?\d+\.\d+(?!\w)", findings)
+    assert len(quoted) > 4
+    assert set(quoted) <= set(NUMBER.findall(first))
+    verdicts = pd.read_csv(rebuilt / "tables" / "claims.csv")["verdict"].value_counts()
+    said = re.findall(r"(\d+) (replicate|fail|cannot)", " ".join(findings.split()))
+    assert {word[:4]: int(n) for n, word in said} == {k[:4]: n for k, n in verdicts.items()}
+
+
+def test_a_pdf_that_lacks_a_pages_numbers_is_found_stale(tmp_path):
+    writer = PdfWriter(clone_from=PDF)
+    writer.remove_page(0)
+    writer.insert_blank_page(index=0)
+    writer.write(tmp_path / "paper.pdf")
+    assert stale_numbers(tmp_path / "paper.pdf", PDF)
+
+
+def test_one_changed_point_and_one_lost_file_are_found_stale(tmp_path):
+    copy = shutil.copytree(FIGURES, tmp_path / "figures")
+    (copy / "answers.pdf").unlink()
+    point = re.compile(r"(?<=points\): )\d+\.\d+")
+    moved = point.sub(lambda m: str(float(m[0]) + 0.01), (copy / "curve.svg").read_text(), 1)
+    (copy / "curve.svg").write_text(moved)
+    assert stale_figures(copy, FIGURES) == {"answers.pdf", "curve.svg"}
+
+
+def test_the_committed_replies_stay_small():
+    shards = (project.ROOT / "paper" / "data").rglob("*.parquet")
+    assert 1e6 < sum(shard.stat().st_size for shard in shards) < 30e6
