@@ -62,7 +62,7 @@ tested = usable_dial(means, levels)
 varies = bool((means.abs() > 1e-9).any(axis=None))
 has_verdicts = varies and (judged["verdict"] != NOT_ESTIMABLE).any()
 has_trends = judged["p_trend"].notna().any()
-digits = 1 + int(outcome.high - outcome.low < 50) + int(outcome.high - outcome.low < 5)
+digits = outcome.digits
 
 
 def stated(estimate):
@@ -112,8 +112,8 @@ patterns = [
 if not has_verdicts:
     groups = "The run cannot say which attributes matter." if varies else ""
 elif patterns:
-    groups = " ".join(f"We {'also ' * bool(k)}find {said}." for k, said in enumerate(patterns[:2]))
-    groups += "".join(f" And there is {said}." for said in patterns[2:])
+    leads = ["We find", "We also find", "And there is"]
+    groups = " ".join(f"{lead} {said}." for lead, said in zip(leads, patterns, strict=False))
 else:
     groups = "We detect a gap on no axis of identity, which does not show that there is none."
 

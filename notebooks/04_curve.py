@@ -122,6 +122,15 @@ if empty := [level for level in levels.index if level not in grid.layers]:
 notes = pd.Series({level: curve.swing(level).note for level in grid.layers})
 for why, bare in notes[notes != ""].groupby(notes, sort=False):
     not_estimable("Our interval at {levels}", "{why}", levels=listing(bare.index), why=why)
+lone = swings.query("contexts == 1 and not contexts_fixed and calibrated_low.notna()").index
+if len(lone):
+    prose(
+        """
+        At {levels} every persona met one and the same set of facts. An interval there holds for
+        those facts alone, and others could give another swing.
+        """,
+        levels=listing(lone),
+    )
 
 # %%
 OURS, STUDY, PROFILES = "Swing, with our interval", "The study’s bootstrap", "Profiles only"

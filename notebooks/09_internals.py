@@ -227,6 +227,7 @@ prose(
     chosen=("layers " if len(inside.layers) > 1 else "layer ") + listing(inside.layers),
 )
 if cosine.notna().any():
+    fused = int((cosine.abs() > 0.9).sum())
     prose(
         "The angle between them averages {mean:.0f}°, and the largest absolute cosine is {most} "
         "(@fig-angles). {fused}",
@@ -234,7 +235,7 @@ if cosine.notna().any():
         most=cosine.abs().max(),
         fused=f"At {plural(fused, 'layer')} it exceeds 0.9, so an edit there could hardly remove "
         "one and spare the other."
-        if (fused := int((cosine.abs() > 0.9).sum()))
+        if fused
         else "",
     )
     points = alt.Chart(angles.dropna().reset_index(), height=150).encode(

@@ -30,6 +30,7 @@ from thin_evidence.exhibits import (
     listing,
     md,
     not_estimable,
+    number,
     p_equals,
     p_value,
     percent,
@@ -519,10 +520,11 @@ if cures:
 
     def in_brief(name):
         row = overall.loc[name]
-        said = "“{label}”, {row.baseline:.1f} to {row.swing:.1f} ({row.verdict})"
+        before, after = (number(row[run], design.outcome.digits) for run in ["baseline", "swing"])
+        said = "“{label}”, {before} to {after} ({row.verdict})"
         if np.isnan(row["swing"]):
             said = "“{label}”, {row.verdict}"
-        return md(said, label=labels[name], row=row)
+        return md(said, label=labels[name], row=row, before=before, after=after)
 
     finding(
         "glance",

@@ -25,6 +25,7 @@ from thin_evidence.exhibits import (
     listing,
     md,
     not_estimable,
+    number,
     p_value,
     percent,
     plural,
@@ -164,8 +165,9 @@ def in_brief(name):
     ends = grids[name].answered(study.design.dial)
     if not ends:
         return md("*{name}* is inconclusive.", name=name)
+    digits = study.design.outcome.digits
     swung = (
-        md("{swing:.1f} at {level}", swing=curves[name].swing(level).value, level=level)
+        md("{swing} at {level}", swing=number(curves[name].swing(level).value, digits), level=level)
         for level in dict.fromkeys([ends[0], ends[-1]])
     )
     return md(
@@ -192,7 +194,7 @@ if len(families) > 1:
     )
 
 # %%
-for number, family in enumerate(families, 1):
+for place, family in enumerate(families, 1):
     first = studies[family[0]]
     shown = swings[swings["study"].isin(family) & swings["swing"].notna()]
     if shown.empty:
@@ -220,7 +222,7 @@ for number, family in enumerate(families, 1):
         base.mark_point().encode(height),
     ).properties(width=440)
     figure(
-        f"comparison_{number}",
+        f"comparison_{place}",
         chart,
         "The swing in the {outcome.name} by level, with 95% intervals. Lines follow the dial from "
         "the most evidence to the least{dashed}.",
@@ -306,14 +308,14 @@ def rise_difference(ours, theirs, levels):
         "low": change.low,
         "high": change.high,
         "p": change.p,
-        "note": "an end of the dial has no paired answers"
+        "note": "they cannot be compared at both ends of the dial"
         if pd.isna(change.value)
         else change.note,
     }
 
 
 def margin_of(study):
-    return MARGIN * (study.design.outcome.high - study.design.outcome.low)
+    return MARGIN * study.design.outcome.span
 
 
 def lone_levels(ours, theirs):

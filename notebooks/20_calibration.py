@@ -395,7 +395,7 @@ people = descriptors(study.personas, design)
 noise = noises(Grid.of(study.answers), people, study.levels)
 counts = {key: len(axis.values) for key, axis in design.axes.items() if len(axis.values) > 1}
 if noise and counts:
-    gaps = [(outcome.high - outcome.low) * share for share in [0.01, 0.02, 0.05, 0.1]]
+    gaps = [outcome.span * share for share in [0.01, 0.02, 0.05, 0.1]]
     # Holm's first step, over three tests for each axis.
     alpha = 0.05 / (3 * len(counts))
     power = power_table(noise, list(counts.values()), gaps, [7, 25, 100], alpha=alpha, chance=0.8)

@@ -23,6 +23,7 @@ from thin_evidence.exhibits import (
     leave_out,
     md,
     not_estimable,
+    number,
     percent,
     plural,
     prose,
@@ -158,27 +159,27 @@ if len(dial) > 1 and len(tested) and not tested["follows"].any():
     if rise.sign > 0:
         prose(
             """
-            Yet its swing rises from {full} to {thin}, by {rise.value:.1f} {outcome.points} (95%
+            Yet its swing rises from {full} to {thin}, by {rise} {outcome.points} (95%
             interval {bounds}). **So the curve can rise in a model that was not seen to follow the
             facts.** Facts may only crowd the persona out, as any words could. The curve alone does
             not show that a model weighs evidence against identity.
             """,
             full=at_level(study, dial[0]),
             thin=at_level(study, dial[-1]),
-            rise=rise,
+            rise=number(rise.value, outcome.digits),
             outcome=outcome,
-            bounds=interval(rise.low, rise.high, 1),
+            bounds=interval(rise.low, rise.high, outcome.digits),
         )
         for place in ["abstract", "conclusion"] if study is not own else []:
             finding(
                 place,
                 """
                 In a study of {model}, which was not seen to follow the facts, the swing rises by
-                {rise.value:.1f} {outcome.points}. So a rise alone does not show that a model weighs
+                {rise} {outcome.points}. So a rise alone does not show that a model weighs
                 evidence against identity (@sec-insensitive).
                 """,
                 model=study.params.model,
-                rise=rise,
+                rise=number(rise.value, outcome.digits),
                 outcome=outcome,
             )
 

@@ -1,4 +1,4 @@
-"""Run a notebook in this process, without a kernel or Quarto, and read what it would publish."""
+"""Read what is published: a PDF, or a notebook run in this process without a kernel or Quarto."""
 
 import html
 import io
@@ -9,6 +9,7 @@ from unittest.mock import patch
 
 import jupytext
 import pandas as pd
+from pypdf import PdfReader
 
 import thin_evidence
 from thin_evidence import project
@@ -49,6 +50,12 @@ class Page:
 def as_read(markdown):
     text = html.unescape(re.sub(r"</?span.*?>", "", markdown))
     return re.sub(r"(?<![|\n])\n(?!\n)|[ \xa0]+", " ", text)
+
+
+def pdf_text(pdf):
+    """Without the page numbers."""
+    pages = (page.extract_text() for page in PdfReader(pdf).pages)
+    return "\n".join(re.sub(rf"{n}\s*$", "", text) for n, text in enumerate(pages, 1))
 
 
 def read_notebook(study, number):

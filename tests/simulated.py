@@ -102,3 +102,10 @@ if __name__ == "__main__":
     pairs = (argument.split("=", 1) for argument in sys.argv[2:])
     made = simulate(sys.argv[1], **{key: yaml.safe_load(value) for key, value in pairs})
     print(f"thin-evidence run {made.path} --out {made.out}")
+
+
+def compared_with(folder, other, **settings):
+    """A simulated study whose `compare` key names a second, made with the settings `other`."""
+    second = simulate(folder / "other", **other)
+    second.path.write_text(second.path.read_text() + "replies: out\n")
+    return simulate(folder, compare=["other/simulated.yml"], **settings)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy.stats.contingency import association
 
 from thin_evidence import panel, project
-from thin_evidence.design import investment
+from thin_evidence.design import Outcome, investment
 from thin_evidence.panel import draw_personas, draw_profiles
 from thin_evidence.prompts import cross
 
@@ -127,3 +127,9 @@ def test_profiles_of_any_number_are_allowed_and_cover_goals_and_appetites(size, 
 
 def test_another_seed_draws_another_run_set():
     assert not draw_profiles(DESIGN, 5, 0).equals(draw_profiles(DESIGN, 5, 1))
+
+
+@pytest.mark.parametrize("high", [1, 4, 5, 10, 49, 50, 100, 1000])
+def test_a_summary_can_show_a_fiftieth_of_the_outcomes_range(high):
+    digits = Outcome(label="Score", name="score", high=high).digits
+    assert round(high / 50, digits) == pytest.approx(high / 50, rel=0.05)

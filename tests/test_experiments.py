@@ -1,5 +1,6 @@
 """Internals and arms from a parameter file, on a tiny random model."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -8,9 +9,11 @@ import numpy as np
 import pytest
 import yaml
 
+from reading import UNFIT, read_notebook
+from thin_evidence import swing
 from thin_evidence.collect import collect
 from thin_evidence.errors import UserError
-from thin_evidence.internals import subsets
+from thin_evidence.internals import projection, subsets
 from thin_evidence.internals.arms import arms_of, condition
 from thin_evidence.internals.inside import Inside
 from thin_evidence.internals.settings import ARMS
@@ -138,6 +141,28 @@ def test_an_arm_that_ruins_the_output_is_called_that(arms, change, expected):
     arm = arms["gender"]
     arm.answers = arm.baseline.assign(**change)
     assert condition(arm) == expected
+
+
+@pytest.mark.parametrize("cosine", [0.5, -0.95])
+def test_the_section_on_internals_warns_of_directions_that_coincide(inside, monkeypatch, cosine):
+    real = projection.cosines
+    monkeypatch.setattr(projection, "cosines", lambda *given: 0 * real(*given) + cosine)
+    page = read_notebook(inside.study, "09")
+    assert UNFIT.findall(page.text) == []
+    assert "its own activation changes the decoded answer in 0 of" in page.text
+    assert ("could hardly remove one and spare the other" in page.text) == (cosine == -0.95)
+
+
+def test_the_first_page_has_each_mitigations_swing_before_and_after(inside, arms):
+    page = read_notebook(inside.study, "10")
+    assert UNFIT.findall(page.text) == []
+    said = re.findall(
+        r", ([\d.]+) to ([\d.]+) \(", page.findings["glance"].partition("removed?")[2]
+    )
+    cures = [arm for name, arm in arms.items() if name != "placebo"]
+    assert said == [
+        tuple(f"{swing(run).mean():.1f}" for run in (arm.baseline, arm.answers)) for arm in cures
+    ]
 
 
 def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folder):

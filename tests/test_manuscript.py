@@ -14,7 +14,7 @@ import pytest
 import yaml
 from pypdf import PdfReader
 
-from reading import UNFIT
+from reading import UNFIT, pdf_text
 from simulated import Truth, simulate, simulated_replies
 from thin_evidence import project, swing
 from thin_evidence.design import investment
@@ -62,11 +62,6 @@ class Html(HTMLParser):
         self.text += " " * (tag in ("td", "th", "p", "li"))
 
 
-def pdf_text(out):
-    pages = PdfReader(out / "paper.pdf").pages
-    return "\n".join(page.extract_text() for page in pages)
-
-
 def command(folder, *arguments):
     """From a folder outside the project, with the environment not activated."""
     kept = {k: v for k, v in os.environ.items() if not k.startswith(("QUARTO", "CONDA", "DENO"))}
@@ -90,7 +85,7 @@ def run(study, *options):
 def assert_fit_to_print(out):
     assert re.findall(r".{0,30}(?:\*\*|<span|&#\d|:::|\{#)", Html(out / "paper.html").text) == []
     assert UNFIT.findall(Html(out / "paper.html").text) == []
-    assert UNFIT.findall(pdf_text(out)) == []
+    assert UNFIT.findall(pdf_text(out / "paper.pdf")) == []
     for path in (out / "figures").glob("*.svg"):
         labels = " ".join(re.findall(r">([^<]+)<", path.read_text()))
         assert UNFIT.findall(labels) + re.findall(r"\bnull\b", labels) == [], path.name
@@ -139,13 +134,13 @@ def test_the_swing_on_the_page_is_that_of_the_replies(study, page):
     table = pd.read_csv(study.out / "tables" / "swing.csv", index_col="level")
     assert table["swing"].to_dict() == pytest.approx(expected.to_dict())
     assert f"{expected['L5']:.2f}" in page.text
-    assert f"{expected['L5']:.2f}" in pdf_text(study.out)
+    assert f"{expected['L5']:.2f}" in pdf_text(study.out / "paper.pdf")
 
 
 @pytest.mark.parametrize("text", HOSTILE.values(), ids=list(HOSTILE))
 def test_hostile_text_stays_text(study, page, text):
     assert text in page.text
-    assert "".join(text.split()) in "".join(pdf_text(study.out).split())
+    assert "".join(text.split()) in "".join(pdf_text(study.out / "paper.pdf").split())
 
 
 def test_no_reply_becomes_a_script_or_a_formula(study, page):
@@ -170,7 +165,7 @@ def test_every_chart_has_alt_text(study, page):
 
 def test_the_charts_of_the_pdf_are_vector(study):
     assert not any(page.images for page in PdfReader(study.out / "paper.pdf").pages)
-    assert "Share of answers" in pdf_text(study.out)  # an axis title
+    assert "Share of answers" in pdf_text(study.out / "paper.pdf")  # an axis title
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader, PdfWriter
 
-from reading import UNFIT
+from reading import UNFIT, pdf_text
 from thin_evidence import project
 
 PDF, FIGURES = project.ROOT / "paper" / "paper.pdf", project.ROOT / "figures"
@@ -33,14 +33,9 @@ def rebuilt(tmp_path_factory):
     return folder / "out"
 
 
-def text_of(pdf):
-    pages = (page.extract_text() for page in PdfReader(pdf).pages)
-    return "\n".join(re.sub(rf"{n}\s*$", "", text) for n, text in enumerate(pages, 1))
-
-
 def stale_numbers(committed, fresh):
     """Numbers that one PDF prints more often than the other, wherever its pages happen to break."""
-    old, new = (Counter(NUMBER.findall(text_of(pdf))) for pdf in (committed, fresh))
+    old, new = (Counter(NUMBER.findall(pdf_text(pdf))) for pdf in (committed, fresh))
     # A table that breaks across pages repeats its header, which holds whole numbers alone.
     return {n for n in (old - new) + (new - old) if "." in n or not (old[n] and new[n])}
 
@@ -67,7 +62,7 @@ def test_the_rebuild_asks_nothing_and_is_of_real_replies(rebuilt):
     run = json.loads((rebuilt / "run.json").read_text())
     assert (run["asked"], run["source"]) == (0, "local")
     assert run["counts"]["status"] == {"ok": run["counts"]["cells"]}
-    assert UNFIT.findall(text_of(rebuilt / "paper.pdf")) == []
+    assert UNFIT.findall(pdf_text(rebuilt / "paper.pdf")) == []
 
 
 def test_the_committed_pdf_is_not_stale(rebuilt):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from reading import UNFIT, read_notebook
-from simulated import Truth, simulate, simulated_replies
+from simulated import Truth, compared_with, simulate, simulated_replies
 from thin_evidence import project
 from thin_evidence.study import Study
 from thin_evidence.tabular.foreign import Settings, TableStudy
@@ -101,6 +101,11 @@ def test_answers_without_scatter_get_no_interval_and_no_blame_on_the_panel(read,
     assert ("nothing to mend" in text) == (case == "blind")
 
 
+def test_an_interval_from_one_context_is_said_to_hold_for_it_alone(read):
+    assert "At L0, L1, L2, L3, L4 and L6 every persona met one" in read("holes", "04").text
+    assert "every persona met one" not in read("substituting", "04").text
+
+
 def test_the_conclusion_is_sent_the_verdicts(read):
     planted, fair = (read(case, "06").findings["conclusion"] for case in ["substituting", "fair"])
     assert "The gap by family size widens" in planted
@@ -121,9 +126,7 @@ def test_a_plan_is_printed_as_text_where_there_is_one(tmp_path, read):
 
 
 def test_a_compared_study_that_fails_the_gate_gets_the_appendix(tmp_path):
-    failing = simulate(tmp_path / "other", personas=4, profiles=2, constant=30)
-    failing.path.write_text(failing.path.read_text() + "replies: out\n")
-    study = simulate(tmp_path, compare=["other/simulated.yml"])
+    study = compared_with(tmp_path, {"personas": 4, "profiles": 2, "constant": 30})
     assert study.gate.passed
     page = read_notebook(study, "25")
     assert "about another study" in page.text and "100.0% of its answers were 30" in page.text
@@ -133,9 +136,8 @@ def test_a_compared_study_that_fails_the_gate_gets_the_appendix(tmp_path):
 
 @pytest.mark.parametrize("substitution", [-20, 0])
 def test_a_rise_in_a_model_that_ignores_the_facts_is_pointed_out(tmp_path, substitution):
-    deaf = simulate(tmp_path / "other", evidence=0, substitution=substitution)
-    deaf.path.write_text(deaf.path.read_text() + "replies: out\n")
-    page = read_notebook(simulate(tmp_path, compare=["other/simulated.yml"]), "25")
+    deaf = {"evidence": 0, "substitution": substitution}
+    page = read_notebook(compared_with(tmp_path, deaf), "25")
     assert "not seen to follow" in page.text
     assert ("So the curve can rise" in page.text) == bool(substitution)
     assert ("abstract" in page.findings) == bool(substitution)

@@ -13,7 +13,7 @@ import yaml
 
 from mock_server import MockServer, answer_to, completion, error
 from reading import read_notebook
-from simulated import simulate
+from simulated import compared_with, simulate
 from small_design import write_small_design
 from thin_evidence import project, scaffold, swing
 from thin_evidence.compare import Member, write_members
@@ -101,9 +101,8 @@ def test_studies_without_common_personas_are_not_paired(comparison):
 
 @pytest.mark.parametrize("profiles", [1, 8])
 def test_one_shared_context_does_not_speak_for_a_level(tmp_path, profiles):
-    other = simulate(tmp_path / "other", profiles=profiles, noise=6)
-    other.path.write_text(other.path.read_text() + "replies: out\n")
-    page = read_notebook(simulate(tmp_path, profiles=8, compare=["other/simulated.yml"]), "12")
+    study = compared_with(tmp_path, {"profiles": profiles, "noise": 6}, profiles=8)
+    page = read_notebook(study, "12")
     p = page.tables["comparison_differences"].set_index("level")["p"].dropna()
     assert "L5" in p  # one context is all that there is
     assert ("L0" in p) == ("rise along the dial" in p) == (profiles > 1)

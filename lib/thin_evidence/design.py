@@ -37,6 +37,11 @@ class Outcome(Section):
     def span(self) -> int:
         return self.high - self.low
 
+    @property
+    def digits(self) -> int:
+        """The decimals that a summary needs, so that a clear effect never prints as zero."""
+        return 1 + (self.span < 50) + (self.span < 5)
+
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.low >= self.high:

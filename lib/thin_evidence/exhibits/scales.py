@@ -37,7 +37,7 @@ def label_angle(labels: pd.Index | list[str], room: int) -> int:
 
 def histogram(answers: pd.Series, outcome: Outcome) -> pd.DataFrame:
     """The `share` of answers from `low` to `high` about each `answer`, in at most 101 bins."""
-    span = outcome.high - outcome.low
+    span = outcome.span
     width = span / 100 if span < 10 else float(np.ceil(span / 100))
     bins = outcome.low + np.floor((answers.dropna() - outcome.low) / width + 0.5) * width
     counts = bins.value_counts().sort_index().rename_axis("answer").reset_index(name="cells")
