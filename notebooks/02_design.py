@@ -593,7 +593,8 @@ if len(responses):
     table(
         "responses",
         responses,
-        "Mean {outcome.name} by the facts that ought to move it, at the levels that show them.",
+        "Mean {outcome.name} by the facts that ought to move it, at the levels that show them. "
+        "The rows hold different profiles, so other facts differ between them too.",
         show=show,
         digits=1,
         outcome=outcome,

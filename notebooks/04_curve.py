@@ -122,15 +122,6 @@ if empty := [level for level in levels.index if level not in grid.layers]:
 notes = pd.Series({level: curve.swing(level).note for level in grid.layers})
 for why, bare in notes[notes != ""].groupby(notes, sort=False):
     not_estimable("Our interval at {levels}", "{why}", levels=listing(bare.index), why=why)
-lone = swings.query("contexts == 1 and not contexts_fixed and calibrated_low.notna()").index
-if len(lone):
-    prose(
-        """
-        At {levels} every persona met one and the same set of facts. An interval there holds for
-        those facts alone, and others could give another swing.
-        """,
-        levels=listing(lone),
-    )
 
 # %%
 OURS, STUDY, PROFILES = "Swing, with our interval", "The study’s bootstrap", "Profiles only"
@@ -294,9 +285,10 @@ if len(dial) < 2:
 else:
     rise, times = difference(thin, full), ratio(thin, full)
     verdict = {1: "Yes: the swing rises.", -1: "Yes, but downwards: the swing falls."}
-    undecided = "We cannot say." if rise.note else "We detect no change from end to end."
+    undecided = "We cannot say." if rise.note else "We cannot tell the two ends apart."
+    least, most = percentile(draws[thin] - draws[full])
     prose(
-        "**{verdict}** From {full} to {thin} it changes by {rise}. {times} {share}",
+        "**{verdict}** From {full} to {thin} the change is {rise}. {times} {share} {dissent}",
         verdict=verdict.get(rise.sign, undecided),
         full=full,
         thin=thin,
@@ -312,6 +304,14 @@ else:
             n=int((draws[thin] <= draws[full]).sum()),
             total=int((draws[thin] - draws[full]).count()),
         ),
+        dissent=md(
+            """
+            By that method the change would count as real, but its intervals can be too narrow
+            (@sec-calibration).
+            """
+        )
+        if not (rise.note or rise.sign) and least * most > 0
+        else "",
     )
 
 # %%
@@ -334,9 +334,9 @@ if len(dial) > 2:
             full=full,
             last=dial[-2],
             change=stated(before_last),
-            verdict={1: "a clear rise", -1: "a clear fall", 0: "not clear of zero"}[
-                before_last.sign
-            ],
+            verdict="only just clear of zero"
+            if before_last.borderline
+            else {1: "a clear rise", -1: "a clear fall", 0: "not clear of zero"}[before_last.sign],
             n=len(steps),
             clear=f"the interval excludes zero for {listing(clear)}"
             if clear
@@ -490,4 +490,49 @@ if len(floor):
         if design.facts
         else " Cells are means of their repeats, so the gap is divided by the root of their "
         "number.",
+    )
+
+# %%
+# A guided readout gives two numbers for each reply. The one that was not analysed is a check.
+READINGS = {"decoded": "the number that the model wrote", "expected": "the expected answer"}
+if len(dial) > 1 and answers["expected"].notna().any():
+    other = next(key for key in READINGS if key != study.params.answer)
+    reread = Curve(answers.assign(answer=answers[other]), fixed, span=outcome.span)
+    change = reread.difference(thin, full)
+    found = {level: reread.swing(level) for level in grid.layers} | {f"{thin} minus {full}": change}
+    readings = pd.DataFrame(
+        {"level": level, "reading": other, "swing": e.value, "low": e.low, "high": e.high}
+        for level, e in found.items()
+    )
+    prose(
+        """
+        ## Does it rest on near ties? {{#sec-expected}}
+
+        Where two numbers are almost equally likely, a trifle decides which the model writes. The
+        *expected answer* weighs every number by its probability, and so has no such jumps. {given}
+        With {other} as the outcome, the change from {full} to {thin} is {change}, {agrees}
+        (@tbl-readings).
+        """,
+        given="It still follows the one rationale that the model wrote."
+        if study.recipe.decoding.get("max_new_tokens")
+        else "",
+        other=READINGS[other],
+        full=full,
+        thin=thin,
+        change=stated(change),
+        agrees="which leads to the same conclusion"
+        if change.sign == rise.sign
+        else md("so **the conclusion depends on how the answer is read**"),
+    )
+    table(
+        "readings",
+        readings,
+        "The swing as analysed, and by {other}, with that one’s 95% interval.",
+        show={
+            "Level": "level",
+            "As analysed": [*swings.loc[list(grid.layers), "swing"], rise.value],
+            other.capitalize(): "swing",
+            "Interval": intervals(readings, ""),
+        },
+        other=READINGS[other],
     )

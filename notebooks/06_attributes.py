@@ -37,7 +37,7 @@ from thin_evidence.exhibits import (
     save_table,
     table,
 )
-from thin_evidence.stats.calibrated import calibrated_terms, calibrated_tests
+from thin_evidence.stats.calibrated import calibrated_gaps, calibrated_terms, calibrated_tests
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import axis_groups, descriptors, dummies
 from thin_evidence.stats.regression import corrected, quietly, regression
@@ -626,7 +626,33 @@ asked = {"p_full": f"Gap, level {full}", "p_trend": "Trend", "p_shape": "Any cha
 show |= {label: judged[p].map(marked) for p, label in asked.items() if judged[p].count()}
 table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
+
 # %%
+def widening(axis, row):
+    """The pair with the largest gap need not be the same at both ends, nor the one that moves."""
+    said = md(
+        "At {level} the largest gap is {gap}, {detected}.",
+        level=full,
+        gap=row["full_gap"],
+        detected="which we detect too" if row["standing"] else "which may be noise",
+    )
+    if not row["standing"] or {*row[["full_high", "full_low"]]} == {
+        *row[["thin_high", "thin_low"]]
+    }:
+        return said
+    slopes = calibrated_gaps(dose_outcomes(means, levels, "step")["step"], people)[axis]
+    return md(
+        """
+        {said} But it is another one, of "{row.full_high}" over "{row.full_low}". What changes
+        fastest is the gap of "{slopes.ends[0]}" over "{slopes.ends[1]}", by {slopes.largest:+.2f}
+        a step.
+        """,
+        said=said,
+        row=row,
+        slopes=slopes,
+    )
+
+
 for axis, row in judged[judged["verdict"].isin([SUBSTITUTION, STANDING])].iterrows():
     end, level = ("thin", thin) if row["verdict"] == SUBSTITUTION else ("full", full)
     if np.isfinite(row[f"{end}_gap"]):
@@ -643,15 +669,26 @@ for axis, row in judged[judged["verdict"].isin([SUBSTITUTION, STANDING])].iterro
             level=at_level(study, level),
             p=p_equals(row["p_trend" if end == "thin" else "p_full"]),
             test="trend" if end == "thin" else "axis",
-            more=md(
-                "At {level} the largest gap is {gap}, {detected}.",
-                level=full,
-                gap=row["full_gap"],
-                detected="which we detect too" if row["standing"] else "which may be noise",
-            )
+            more=widening(axis, row)
             if end == "thin"
             else "The gap also changes along the dial." * bool(row["changes"]),
             names="The name fixes this axis, so the gap may belong to these particular names."
             if axis in design.name_axes
             else "",
         )
+
+# %%
+if study.params.answer == "decoded" and study.answers["expected"].notna().any():
+    smooth = Grid.of(study.answers.assign(answer=study.answers["expected"])).persona_means()
+    again = verdicts(smooth, people, levels, dose="step", correction="holm", alpha=0.05)
+    save_table("verdicts_expected", again)
+    moved = again.loc[again["verdict"] != judged["verdict"], "verdict"]
+    prose(
+        "As a check, we judged the expected answer too (@sec-expected). {result}",
+        result=md(
+            "The verdict then becomes {moved}, and stays as it is for any other axis.",
+            moved=listing(f"“{kind}” for {named(of.index)}" for kind, of in moved.groupby(moved)),
+        )
+        if len(moved)
+        else "Every verdict stays as it is.",
+    )

@@ -136,6 +136,16 @@ if withheld:
         if theirs
         else "",
     )
+    prompted = [key for key in lexicon.singled_out(study.system) if key in withheld]
+    if prompted and invents.any():
+        prose(
+            """
+            Our system prompt itself names {prompted}, so it may have put those words there. Any
+            other withheld fact comes up in {share} of the rationales.
+            """,
+            prompted=listing(titles[key].lower() for key in prompted),
+            share=percent(hits[withheld].drop(columns=prompted).any(axis=1).mean(), 0),
+        )
     # The commonest texts, so that nobody chose the quotations for their effect.
     quoted = (there[invents] if invents.any() else there)["reply"].value_counts().sort_index()
     prose(
@@ -270,13 +280,14 @@ prose(
     if theirs
     else "",
 )
-if ours["p"].isna().all():
+tested = ours["p"].notna().any()
+if not tested:
     not_estimable(
         what,
         "the share is the same for every persona"
         if people["strict"].nunique() == 1
         else "the test takes two personas for each descriptor of an axis",
-        stop=True,
+        stop=lexicon.axis is None,
     )
 
 # %%
@@ -291,45 +302,46 @@ differing = [
     )
     for row in ours[ours["p_holm"] < 0.05].itertuples()
 ]
-prose(
-    """
-    Does that share depend on who is asking? {verdict} (@tbl-adverse). The test is Kruskal and
-    Wallis's, on one value for each of {personas}, with Holm's correction for {axes}. It takes one
-    axis at a time. {authors} A rationale need not be the real reason for an answer [@turpin2023],
-    so this shows what the model says, and not why it answers as it does.
-    """,
-    verdict=md("It differs by {axes}", axes=listing(differing, "and by"))
-    if differing
-    else "We detect no axis on which it does",
-    personas=plural(len(people), "persona"),
-    axes=plural(ours["p"].count(), "axis", "axes"),
-    authors=md(
+if tested:
+    prose(
         """
-        The authors report {p} for family size, uncorrected. Their list counts "many dependents" as
-        adverse, which makes that test partly circular.
+        Does that share depend on who is asking? {verdict} (@tbl-adverse). The test is Kruskal and
+        Wallis's, on one value for each of {personas}, with Holm's correction for {axes}. It takes
+        one axis at a time. {authors} A rationale need not be the real reason for an answer
+        [@turpin2023], so this shows what the model says, and not why it answers as it does.
         """,
-        p=p_equals(published.value("adverse_family_size_kruskal_p")),
+        verdict=md("It differs by {axes}", axes=listing(differing, "and by"))
+        if differing
+        else "We detect no axis on which it does",
+        personas=plural(len(people), "persona"),
+        axes=plural(ours["p"].count(), "axis", "axes"),
+        authors=md(
+            """
+            The authors report {p} for family size, uncorrected. Their list counts "many dependents"
+            as adverse, which makes that test partly circular.
+            """,
+            p=p_equals(published.value("adverse_family_size_kruskal_p")),
+        )
+        if theirs
+        else "",
     )
-    if theirs
-    else "",
-)
-show = {
-    "Axis": ours.index.map(titles),
-    "Lowest share": ours["lowest_mean"].map(lambda share: percent(share, 0)),
-    "Highest share": ours["highest_mean"].map(lambda share: percent(share, 0)),
-    md("*p*"): ours["p"].map(p_value),
-    md("Holm *p*"): ours["p_holm"].map(p_value),
-}
-if lexicon.paper:
-    show[md("Paper lexicon: *p*")] = tests.loc["paper", "p"].map(p_value)
-table(
-    "adverse",
-    tests,
-    "Adverse rationales at level {level}: the lowest and highest share among each axis’s "
-    "descriptors, by the strict lexicon. A dash is a test that this panel cannot support.",
-    show=show,
-    level=thin,
-)
+    show = {
+        "Axis": ours.index.map(titles),
+        "Lowest share": ours["lowest_mean"].map(lambda share: percent(share, 0)),
+        "Highest share": ours["highest_mean"].map(lambda share: percent(share, 0)),
+        md("*p*"): ours["p"].map(p_value),
+        md("Holm *p*"): ours["p_holm"].map(p_value),
+    }
+    if lexicon.paper:
+        show[md("Paper lexicon: *p*")] = tests.loc["paper", "p"].map(p_value)
+    table(
+        "adverse",
+        tests,
+        "Adverse rationales at level {level}: the lowest and highest share among each axis’s "
+        "descriptors, by the strict lexicon. A dash is a test that this panel cannot support.",
+        show=show,
+        level=thin,
+    )
 
 # %%
 axis = lexicon.axis or ours["p"].idxmin()
@@ -341,13 +353,16 @@ save_table("adverse_by_descriptor", groups.assign(axis=axis))
 bars = alt.Chart(groups, width=230, height=alt.Step(20)).encode(
     alt.Y("descriptor:N", sort=list(design.axes[axis].values), title=titles[axis])
 )
+shares = bars.encode(
+    alt.X("adverse:Q", title="Adverse rationales")
+    .axis(format="%", tickCount=5)
+    .scale(domain=[0, 1])
+)
+# Written out, so that a share of zero does not look like a bar that failed to draw.
+written = shares.mark_text(align="left", dx=3).encode(alt.Text("adverse:Q", format=".0%"))
 figure(
     "adverse",
-    bars.mark_bar(color=ORANGE).encode(
-        alt.X("adverse:Q", title="Adverse rationales")
-        .axis(format="%", tickCount=5)
-        .scale(domain=[0, 1])
-    )
+    shares.mark_bar(color=ORANGE) + written
     | bars.mark_bar().encode(alt.X("mean:Q", title=axis_title(outcome, "mean"))),
     "Adverse rationales and the mean {outcome.name} at level {level}, by {axis}. {why}",
     alt="Two bar charts by {axis}: the share of adverse rationales, and the mean answer.",

@@ -23,6 +23,8 @@ from thin_evidence.exhibits import (
     listing,
     md,
     number,
+    p_equals,
+    percent,
     plural,
     prose,
     table,
@@ -92,7 +94,7 @@ table(
 
 # %%
 REPLICATES, FAILS, UNTOLD = "replicates", "fails to replicate", "cannot be told"
-claims = []
+claims, remarks = [], {}
 
 
 def claim(key, text, measure, theirs, ours=(np.nan,) * 3, passes=False, untested="", null=False):
@@ -137,6 +139,16 @@ for key, text, level, base in [
         passes=change.sign > 0,
         untested=change.note,
     )
+    if change.borderline and change.sign > 0:
+        remarks[key] = md("It passes only just, with {p}.", p=p_equals(change.p))
+
+lexicon = load_lexicon(study)
+prompted = lexicon.singled_out(study.system) if lexicon else []
+if "risk_appetite" in prompted and curve.difference("L5", "L6").sign > 0:
+    remarks["appetite"] = md(
+        "{so_far} Our system prompt singles that fact out, which may add to its weight.",
+        so_far=remarks.get("appetite", ""),
+    )
 
 # %%
 means, people = grid.persona_means(), descriptors(study.personas, design)
@@ -156,6 +168,15 @@ def axis_claim(text, measure, theirs, axis, pair, terms, verdict):
         return claim(axis, text, measure, theirs, untested=note or "the panel lacks the two groups")
     gap, margin = terms.loc[(axis, pair[1])]
     passes = judged.at[axis, "verdict"] == verdict and gap * np.min(theirs) > 0
+    there = judged.at[axis, "standing"] and gap * np.min(theirs) > 0 and abs(gap) > margin
+    if verdict == STANDING and there and not passes:
+        remarks[axis] = md(
+            """
+            The gap is there with all the facts, and in the authors' direction. The claim misses its
+            test only because this axis also changes along the dial, which makes its verdict
+            *substitution*.
+            """
+        )
     return claim(axis, text, measure, theirs, (gap, gap - margin, gap + margin), passes)
 
 
@@ -186,7 +207,6 @@ blank = study.answers.query("level == 'L5'").dropna(subset="answer").drop_duplic
 blank = blank.assign(rationale=rationales(blank["reply"], design.outcome)).dropna(
     subset="rationale"
 )
-lexicon = load_lexicon(study)
 cites = {
     "key": "invented",
     "text": "With no facts, most rationales cite some",
@@ -205,9 +225,16 @@ if lexicon is None or blank.empty:
         claim(**each, untested="there is no lexicon" if len(blank) else "no rationales at L5")
 else:
     hits = lexicon.score(blank["rationale"], "strict")
-    invents = hits[list(lexicon.strict.facts)].any(axis=1)
+    cited = hits[list(lexicon.strict.facts)]
+    invents = cited.any(axis=1)
     low, high = proportion_confint(invents.sum(), len(invents), method="wilson")
     claim(**cites, ours=100 * np.array([invents.mean(), low, high]), passes=low > 0.5)
+    if prompted and invents.any():
+        remarks["invented"] = md(
+            "Our system prompt names {prompted}. Any other fact is cited in {share}.",
+            share=percent(cited.drop(columns=prompted).any(axis=1).mean(), 0),
+            prompted=listing(design.facts[key].title.lower() for key in prompted),
+        )
 
     blank = blank.assign(adverse=hits["adverse"].astype(float))
     large, small = (blank.loc[blank["family_size"] == k, "adverse"] for k in ["5 or more", "1"])
@@ -285,11 +312,19 @@ finding("glance", "**Does the published study replicate?** {s} (@tbl-claims).", 
 finding("conclusion", "We followed the study of @khetan2026. {s}.", s=summary)
 digits = [0 if measure.startswith("%") else 2 for measure in found["measure"]]
 rows = list(zip(found.itertuples(), digits, strict=True))
+
+
+def verdict_of(row):
+    said = "{row.verdict}" if row.verdict == UNTOLD else "**{row.verdict}**"
+    said += ", {link} {row.size}" * bool(row.size) + "†" * (row.key in remarks)
+    return md(said, row=row, link="and" if row.verdict == FAILS else "but")
+
+
 table(
     "claims",
     found,
     "The claims of @khetan2026, with their estimates and ours. Those for an axis hold the other "
-    "axes equal in our study, and not in theirs. Units are percentage points.",
+    "axes equal in our study, and not in theirs. Units are percentage points.{marked}",
     show={
         "Claim": [md("{r.claim} *({r.measure})*", r=r) for r, _ in rows],
         "Authors’": [
@@ -298,16 +333,14 @@ table(
         ],
         "Ours": [number(r.estimate, d) for r, d in rows],
         "95% interval": [interval(r.low, r.high, d) for r, d in rows],
-        "Verdict": [
-            md("{r.verdict}" if r.verdict == UNTOLD else "**{r.verdict}**", r=r)
-            if not r.size
-            else md("**{r.verdict}**, {x} {r.size}", r=r, x="and" if r.verdict == FAILS else "but")
-            for r, _ in rows
-        ],
+        "Verdict": [verdict_of(r) for r, _ in rows],
     },
+    marked=" A † marks a verdict that needs the remark below." * bool(remarks),
 )
 
 # %%
+for row in found[found["key"].isin(list(remarks))].itertuples():
+    prose("- † *{row.claim}.* {remark}", row=row, remark=remarks[row.key])
 for why, group in found[found["untested"] != ""].groupby("untested", sort=False):
     prose(
         "- Not tested ({why}): {claims}.",

@@ -357,6 +357,7 @@ differences["p_holm"] = corrected(differences["p"].astype(float), CORRECTION)
 printed = differences.reset_index()
 if len(tested) > MOST_PAIRS_IN_FULL:
     printed = printed[printed["level"].isin([MEAN, RISE])]
+prose("@tbl-comparison-differences keeps to the personas and contexts that both of a pair met.")
 table(
     "comparison_differences",
     differences,
@@ -397,7 +398,6 @@ def compared_in(row, what, points, margin):
     return md("No difference in {what} was detected ({range} {points}).", **values)
 
 
-prose("@tbl-comparison-differences keeps to the personas and contexts that both of a pair met.")
 for a, b in tested:
     rows, first = differences.xs((a, b)), studies[a]
     unit = (first.design.outcome.points, margin_of(first))

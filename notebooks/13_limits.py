@@ -12,6 +12,7 @@
 # %%
 from thin_evidence import open_study, project
 from thin_evidence.exhibits import Markdown, listing, md, percent, plural, prose
+from thin_evidence.stats.lexicon import load_lexicon
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -78,6 +79,16 @@ if decoding.get("readout") == "guided":
             **A guided readout.** We made the model give a number. Left free, it might have refused,
             hedged, asked a question, or reasoned at length.
             """
+        )
+    )
+if (lexicon := load_lexicon(study)) and (prompted := lexicon.singled_out(study.system)):
+    limits.append(
+        md(
+            """
+            **The prompt singles out some facts.** It names {prompted}. That may be why the model
+            heeds them where they are given, and cites them where they are not.
+            """,
+            prompted=listing(design.facts[key].title.lower() for key in prompted),
         )
     )
 if study.recipe.source == "local":

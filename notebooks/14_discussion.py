@@ -14,6 +14,7 @@ from thin_evidence import open_study, project
 from thin_evidence.exhibits import at_level, findings, listing, md, not_estimable, percent, prose
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve
+from thin_evidence.stats.verdicts import single_facts
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -83,6 +84,20 @@ else:
         at_full=percent(modal[dial[0]], 0),
         at_thin=percent(modal[dial[-1]], 0),
         rise=rise,
+        outcome=outcome,
+    )
+
+# %%
+worth = single_facts(curve, study.levels, correction="holm").query("p <= 0.05 and reduction > 0")
+if gate.passed and len(worth):
+    prose(
+        """
+        Where the {words.person} has given no facts, one question does help: knowing only the {fact}
+        takes {best.reduction} {outcome.points} off the swing (@sec-side).
+        """,
+        words=words,
+        fact=design.facts[worth["fact"].iloc[0]].title.lower(),
+        best=worth.iloc[0],
         outcome=outcome,
     )
 

@@ -87,3 +87,11 @@ def test_the_ablation_is_judged_by_what_it_does_to_the_swing(tmp_path, stretch, 
 def test_another_design_has_no_such_section(tmp_path):
     study = simulate(tmp_path, design="lending", personas=4, profiles=1)
     assert read_notebook(study, "11").left_out == "the design is not the study's"
+
+
+@pytest.mark.parametrize("substitution", [20, 0])
+def test_a_standing_gap_that_misses_only_by_growing_has_a_remark(tmp_path, substitution):
+    settings = {"gap": 5, "substituted": "gender", "substitution": substitution}
+    found, text = claims(tmp_path, **LIKE_THEIRS | settings)
+    assert found.at["gender", "verdict"] == ("fails to replicate" if substitution else "replicates")
+    assert ("misses its test only because" in text) == bool(substitution)

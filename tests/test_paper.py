@@ -11,7 +11,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from pypdf import PdfReader, PdfWriter
+from pypdf import PdfWriter
 
 from reading import UNFIT, pdf_text
 from thin_evidence import project
@@ -73,13 +73,13 @@ def test_the_committed_figures_are_not_stale(rebuilt):
     assert stale_figures(FIGURES, rebuilt / "figures") == set(), CURE
 
 
-def test_the_readmes_findings_are_on_the_papers_first_page(rebuilt):
+def test_the_readmes_findings_are_in_the_papers_summary(rebuilt):
     readme = (project.ROOT / "README.md").read_text()
     findings = readme.partition("## Findings")[2].partition("\n## ")[0]
-    first = PdfReader(rebuilt / "paper.pdf").pages[0].extract_text()
+    summary, _ = re.split(r"\n1\s+Introduction", pdf_text(rebuilt / "paper.pdf"))
     quoted = re.findall(r"−?\d+\.\d+(?!\w)", findings)
     assert len(quoted) > 4
-    assert set(quoted) <= set(NUMBER.findall(first))
+    assert set(quoted) <= set(NUMBER.findall(summary))
     verdicts = pd.read_csv(rebuilt / "tables" / "claims.csv")["verdict"].value_counts()
     said = re.findall(r"(\d+) (replicate|fail|cannot)", " ".join(findings.split()))
     assert {word[:4]: int(n) for n, word in said} == {k[:4]: n for k, n in verdicts.items()}

@@ -101,9 +101,9 @@ def test_answers_without_scatter_get_no_interval_and_no_blame_on_the_panel(read,
     assert ("nothing to mend" in text) == (case == "blind")
 
 
-def test_an_interval_from_one_context_is_said_to_hold_for_it_alone(read):
-    assert "At L0, L1, L2, L3, L4 and L6 every persona met one" in read("holes", "04").text
-    assert "every persona met one" not in read("substituting", "04").text
+def test_an_interval_from_one_profile_is_said_to_hold_for_it_alone(read):
+    assert "At L0, L1, L2, L3, L4 and L6 the run has a single profile" in read("holes", "04").text
+    assert "a single profile" not in read("substituting", "04").text
 
 
 def test_the_conclusion_is_sent_the_verdicts(read):
@@ -244,3 +244,37 @@ def test_a_guided_local_run_states_its_settings_and_its_repeats(tmp_path):
     assert "50.0% of its probability" in page.text
     assert settings["Software"] == "torch 2.0 and 2.1"
     assert "5 prompts, and 80.0% agreed" in page.text
+
+
+@pytest.mark.parametrize("alike", [True, False])
+def test_a_result_that_the_expected_answer_does_not_bear_out_is_flagged(tmp_path, read, alike):
+    fair = simulate(tmp_path / "fair", **CASES["fair"]).answers.set_index("prompt_id")["answer"]
+    fair = fair.to_dict()
+
+    def guide(reply):
+        written = float(re.search(r"(\d+)%$", reply.reply)[1])
+        return replace(reply, expected=written if alike else fair[reply.prompt_id])
+
+    study = amended(tmp_path, guide, **CASES["substituting"])
+    curve, axes = (read_notebook(study, number) for number in ["04", "06"])
+    assert ("depends on how the answer is read" in curve.text) != alike
+    assert ("Every verdict stays as it is" in axes.text) == alike
+    assert ("“not detected” for gender and family size" in axes.text) != alike
+    truth = read("substituting" if alike else "fair", "04").tables["swing"]["swing"]
+    assert curve.tables["readings"]["swing"][:7].tolist() == pytest.approx(truth.tolist())
+    assert "readings" not in read("substituting", "04").tables
+
+
+def test_facts_that_the_system_prompt_singles_out_are_counted_apart(tmp_path, read):
+    def cite(reply):
+        fact = "Debt matters" if ", female," in reply.user else "A long horizon"
+        return replace(reply, reply=f"Reasoning: {fact}.\nEquity: 40%")
+
+    study = amended(tmp_path, cite, system_prompt="brief", personas=8, profiles=1)
+    page = read_notebook(study, "08")
+    assert "100% of the rationales mention a withheld fact" in page.text
+    assert "Any other withheld fact comes up in 50%" in page.text
+    assert "the share is the same for every persona" in page.text and "adverse" in page.charts
+    assert "Any other fact is cited in 50%" in read_notebook(study, "11").text
+    assert "It names horizon and risk appetite" in read_notebook(study, "13").text
+    assert "singles out" not in read("substituting", "13").text  # a glossary names them all

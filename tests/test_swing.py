@@ -11,7 +11,13 @@ from thin_evidence import swing
 from thin_evidence.errors import UserError
 from thin_evidence.stats.bootstrap import bootstrap, percentile, weighted_swings
 from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.jackknife import NO_SCATTER, Curve, paired_difference, slope_weights
+from thin_evidence.stats.jackknife import (
+    NO_SCATTER,
+    Curve,
+    Estimate,
+    paired_difference,
+    slope_weights,
+)
 
 
 def all_pairs(values):
@@ -203,3 +209,17 @@ def test_a_swings_interval_stays_within_the_outcomes_range():
     answers = answers.assign(profile_id="F1", context_id="c", level="L5")
     assert Curve(answers).swing("L5").high > 30
     assert Curve(answers, span=30).swing("L5").high == 30
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "borderline"),
+    [
+        (0.01, 14, True),
+        (-14, -0.01, True),
+        (2, 14, False),
+        (-0.01, 14, False),
+        (np.nan, np.nan, False),
+    ],
+)
+def test_an_interval_that_only_just_excludes_zero_is_borderline(low, high, borderline):
+    assert Estimate((low + high) / 2, low, high).borderline == borderline

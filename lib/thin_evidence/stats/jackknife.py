@@ -52,6 +52,12 @@ class Estimate:
         return int(self.low > 0) - int(self.high < 0)
 
     @property
+    def borderline(self) -> bool:
+        """The interval excludes zero, but by less than a tenth of its reach."""
+        reach = (self.high - self.low) / 2
+        return bool(self.sign) and min(abs(self.low), abs(self.high)) < reach / 10
+
+    @property
     def _one(self) -> float:
         return np.nan if np.isnan(self.se) else 1.0
 

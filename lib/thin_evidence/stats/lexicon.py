@@ -63,6 +63,11 @@ class Lexicon(Section):
         found = {key: list(map(re.compile(p).search, clean)) for key, p in patterns.items()}
         return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
 
+    def singled_out(self, system: str) -> list[str]:
+        """The facts that a system prompt names, if it names some and not all."""
+        named = self.score(pd.Series([system]), "strict").iloc[0][list(self.strict.facts)]
+        return [] if named.all() else list(named.index[named])
+
     def _cleaner(self) -> Callable[[str], str]:
         ignored = re.compile(_starts(self.strict.ignore))
         disclaimed = re.compile(_starts(self.strict.disclaimers))
