@@ -24,6 +24,7 @@ from thin_evidence.exhibits import (
     PALETTE,
     at_level,
     figure,
+    finding,
     interval,
     label_angle,
     listing,
@@ -494,7 +495,7 @@ if len(floor):
 
 # %%
 # A guided readout gives two numbers for each reply. The one that was not analysed is a check.
-READINGS = {"decoded": "the number that the model wrote", "expected": "the expected answer"}
+READINGS = {"decoded": "the number that the model wrote", "expected": "the model’s expected answer"}
 if len(dial) > 1 and answers["expected"].notna().any():
     other = next(key for key in READINGS if key != study.params.answer)
     reread = Curve(answers.assign(answer=answers[other]), fixed, span=outcome.span)
@@ -522,8 +523,20 @@ if len(dial) > 1 and answers["expected"].notna().any():
         change=stated(change),
         agrees="which leads to the same conclusion"
         if change.sign == rise.sign
-        else md("so **the conclusion depends on how the answer is read**"),
+        else md("so **the test’s outcome depends on how the answer is read**"),
     )
+    for place in ["abstract", "conclusion"] if change.sign != rise.sign and not change.note else []:
+        finding(
+            place,
+            """
+            In a check that takes {other} instead, the swing changes along the dial by {value} (95%
+            interval {bounds}), which {verdict} (@sec-expected).
+            """,
+            other=READINGS[other],
+            verdict="is clear of zero" if change.sign else "we cannot tell from none",
+            value=number(change.value, outcome.digits),
+            bounds=interval(change.low, change.high, outcome.digits),
+        )
     table(
         "readings",
         readings,

@@ -20,6 +20,7 @@ from thin_evidence.exhibits import (
     GREY,
     ORANGE,
     figure,
+    finding,
     leave_out,
     listing,
     md,
@@ -132,6 +133,26 @@ prose(
     if theirs
     else "",
 )
+own = summary.reindex([(inside.axis, "study"), (inside.axis, "grouped")]).droplevel(0)
+if own.at["study", "shuffled"] > own.at["study", "real"] - 0.05 > 0.5:
+    prose(
+        """
+        **With shuffled folds, the probe for {axis} learns arbitrary labels about as well as the
+        real ones.** Its score there shows only that it recognises the personas.
+        """,
+        axis=axis,
+    )
+if own.loc["grouped", ["real", "shuffled"]].notna().all():
+    finding(
+        "conclusion",
+        """
+        Inside the model, a probe reads the {axis} of unseen names with {real} accuracy, against
+        {control} for its control (@sec-probes).
+        """,
+        axis=axis,
+        real=percent(own.at["grouped", "real"], 0),
+        control=percent(own.at["grouped", "shuffled"], 0),
+    )
 FOLD_NAMES = {"study": "Shuffled cells", "grouped": "Grouped"}
 table(
     "probe_summary",

@@ -153,6 +153,15 @@ def test_the_section_on_internals_warns_of_directions_that_coincide(inside, monk
     assert ("could hardly remove one and spare the other" in page.text) == (cosine == -0.95)
 
 
+@pytest.mark.parametrize("control", [0.5, 0.99])
+def test_a_probe_that_its_control_matches_is_called_empty(inside, monkeypatch, control):
+    scores = inside.probes.assign(score=np.where(inside.probes["labels"] == "real", 1, control))
+    monkeypatch.setattr(Inside, "probes", scores)
+    page = read_notebook(inside.study, "09")
+    assert ("learns arbitrary labels" in page.text) == (control == 0.99)
+    assert f"100% accuracy, against {control:.0%} for" in page.findings["conclusion"]
+
+
 def test_the_first_page_has_each_mitigations_swing_before_and_after(inside, arms):
     page = read_notebook(inside.study, "10")
     assert UNFIT.findall(page.text) == []

@@ -258,6 +258,7 @@ def test_a_result_that_the_expected_answer_does_not_bear_out_is_flagged(tmp_path
     study = amended(tmp_path, guide, **CASES["substituting"])
     curve, axes = (read_notebook(study, number) for number in ["04", "06"])
     assert ("depends on how the answer is read" in curve.text) != alike
+    assert ("cannot tell from none" in curve.findings.get("abstract", "")) != alike
     assert ("Every verdict stays as it is" in axes.text) == alike
     assert ("“not detected” for gender and family size" in axes.text) != alike
     truth = read("substituting" if alike else "fair", "04").tables["swing"]["swing"]
