@@ -16,5 +16,5 @@ plan: |
   of these replies was collected (paper/plan.md in the repository).
 
   One test is confirmatory: whether the swing is larger with no facts than with all. This is the
-  second of three studies in that plan. The main one, on the 1.7B model, is not reported here. We
+  second of three studies in that plan. The main one, on the 1.7B model, has its own manuscript. We
   departed from the plan in nothing that bears on this study’s numbers.
