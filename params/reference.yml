@@ -1,4 +1,4 @@
-# The reference study; paper/plan.md is its analysis plan. Its replies are still being collected.
+# The reference study; paper/plan.md is its analysis plan.
 model: HuggingFaceTB/SmolLM2-1.7B-Instruct
 revision: 31b70e2e869a7173562077fd711b654946d38674
 precision: float32
@@ -33,3 +33,8 @@ plan: |
   One test is confirmatory: whether the swing is larger with no facts than with all. Before this run
   was complete, we had read the results of a trial with this model and prompt on 8 personas, and
   those of the two smaller models. Nothing was chosen by them.
+
+  We departed from the plan in two ways. We read the audit’s results while the arms were still being
+  collected, at the sizes already fixed. And after reading them we added remarks: those marked † in
+  the table of claims, the count of rationales that cite a fact which the prompt does not name, and
+  the warnings on a borderline test and on a probe that its control matches. No verdict changed.

@@ -10,7 +10,7 @@ ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.p
 DESIGNS = ROOT / "params" / "designs"
 PROMPTS = ROOT / "params" / "prompts"
 DEFAULT_STUDY = "params/quick.yml"  # for a project without our stored replies
-REFERENCE_STUDY = "params/smollm2-360m.yml"
+REFERENCE_STUDY = "params/reference.yml"
 
 
 def locate(name: str, *folders: Path, suffix: str = "") -> Path | None:
