@@ -118,6 +118,7 @@ rows = pd.concat(paired, names=["arm"])
 overall = rows.xs(ALL, level="level").assign(condition=[condition(arm) for arm in arms.values()])
 overall["p_holm"] = corrected(overall["p"], "holm")
 by_level = rows.drop(ALL, level="level").join(overall["condition"])
+by_level["p_holm"] = corrected(by_level["p"], "holm")
 first = ["swing", "difference", "low", "high"]
 save_table("arms", by_level[[*first, *by_level.columns.drop(first)]])
 prose(
@@ -129,7 +130,7 @@ prose(
     significant is *undecided*. With few profiles that test says “unchanged” too readily
     (@sec-calibration). {caveat}
     """,
-    source="" if study.params.arms.margin else " (a fifth of the audit's mean swing)",
+    source="" if study.params.arms.margin else " (a fifth of the audit’s mean swing)",
     caveat=""
     if study.gate.passed
     else "The audit is inconclusive, and so is what the arms do to it.",
@@ -161,6 +162,28 @@ def verdict(row):
     return "unchanged" if row["equivalent"] else "undecided"
 
 
+def clear_levels(name):
+    """Where an arm's effect is plain, though its mean over the levels shows none."""
+    own = by_level.loc[name]
+    hidden = overall.loc[name, "verdict"] in ("undecided", "unchanged") and len(own) > 1
+    return own[(own["p_holm"] <= 0.05) & hidden]
+
+
+def exceptions(name):
+    said = [
+        md("from {row.baseline:.2f} to {row.swing:.2f} at {row.Index}", row=row)
+        for row in clear_levels(name).itertuples()
+    ]
+    if not said:
+        return ""
+    return md(
+        ". Taken level by level, it goes {said}, which is clear even after correction for all {n} "
+        "comparisons of an arm at a level",
+        said=listing(said),
+        n=by_level["p"].count(),
+    )
+
+
 def outcome_of(name):
     row = overall.loc[name]
     if row["condition"] == "broken":
@@ -172,15 +195,26 @@ def outcome_of(name):
         )
     if np.isnan(row["low"]):
         return md("cannot be judged, because {why}", why=row["note"])
+    said = "leaves the swing {row.verdict}: it goes from {change}"
+    if row["verdict"] == "undecided":
+        said = "cannot be shown to change the swing or to leave it alone: it goes from {change}"
+    if row["verdict"] == "undecided" and row["p"] <= 0.05:
+        said = (
+            "takes the swing from {change}, but that does not survive the correction over the "
+            "arms ({p})"
+        )
     return md(
-        "{does}: it goes from {before} to {after} {points} (difference {ci})",
-        does="cannot be shown to change the swing or to leave it alone"
-        if row["verdict"] == "undecided"
-        else f"leaves the swing {row['verdict']}",
-        before=row["baseline"],
-        after=row["swing"],
-        points=points,
-        ci=interval(row["low"], row["high"]),
+        said + "{exceptions}",
+        row=row,
+        change=md(
+            "{before} to {after} {points} (95% interval of the difference {ci})",
+            before=row["baseline"],
+            after=row["swing"],
+            points=points,
+            ci=interval(row["low"], row["high"]),
+        ),
+        p=p_equals(row["p_holm"]),
+        exceptions=exceptions(name),
     )
 
 
@@ -209,7 +243,7 @@ table(
 # %%
 curves = by_level.reset_index().assign(arm=lambda rows: rows["arm"].map(labels))
 curves = curves.assign(
-    low=curves["baseline"] + curves["low"], high=curves["baseline"] + curves["high"]
+    low=(curves["baseline"] + curves["low"]).clip(lower=0), high=curves["baseline"] + curves["high"]
 )
 curves["run"] = np.where(curves["level"].isin(design.dial), "dial", curves["level"])
 RUNS = {"baseline": "Audit", "swing": "With the arm"}
@@ -233,7 +267,8 @@ if by_level["swing"].notna().any():
             alt.Facet("arm:N", title=None, sort=list(labels.values())), columns=3
         ),
         "The swing with and without each arm, in {points}. Bars are the 95% interval of the paired "
-        "difference, drawn from the audit's value: one that misses the grey point excludes zero.",
+        "difference, drawn from the audit's value and cut at zero: one that misses the grey point "
+        "marks a change, before any correction.",
         alt="One panel for each arm, with the swing at each level for the audit and for the arm.",
         points=points,
     )
@@ -303,11 +338,11 @@ def interactions(answers, people):
     return pd.concat(found)
 
 
-def shifts(arm):
+def shifts(arm, within=None):
     """Each interaction before and after, and a test by axis of the cell-by-cell change."""
     cell = ["persona_id", "profile_id", "level"]
     both = arm.baseline.merge(arm.answers[[*cell, "answer"]], on=cell, suffixes=("", "_after"))
-    both = both.dropna(subset=["answer", "answer_after"])
+    both = both.dropna(subset=["answer", "answer_after"]).merge((within or arm).baseline[cell])
     people = descriptors(arm.personas, design)
     before = interactions(both, people)
     after = interactions(both.assign(answer=both["answer_after"]), people)
@@ -351,15 +386,32 @@ if moved:
         md("{size:.3f} for “{arm}”", size=size, arm=labels[name])
         for name, size in counts["mean_change"].items()
     ]
-    controls = counts["mean_change"].drop("gender", errors="ignore")
+    # Fewer cells make noisier terms, so two arms are compared on the cells that both asked.
+    excess, remarks = {}, []
+    for name in counts.index.drop("gender") if "gender" in moved else []:
+        pair = arms[name], arms["gender"]
+        control, gender = (reshuffle(*shifts(*two))["mean_change"] for two in (pair, pair[::-1]))
+        if np.isfinite(control - gender):
+            excess[name] = control - gender
+        if name in excess and len(pair[0].baseline) != len(pair[1].baseline):
+            remarks.append(
+                md(
+                    "On the cells that both asked, it is {a:.3f} for “{first}” and {b:.3f} for "
+                    "“{second}”.",
+                    a=gender,
+                    first=labels["gender"],
+                    b=control,
+                    second=labels[name],
+                )
+            )
     compared = ""
-    if "gender" in moved and controls.empty:
-        compared = "No other direction was removed, so we cannot say whether any would do as much."
+    if "gender" in moved and not excess:
+        compared = "No other direction was removed from these cells, so any might do as much."
     elif "gender" in moved:
         compared = (
             "A control moves them at least as much, so the pattern cannot be put down to the axis "
             "that was removed."
-            if controls.max() >= counts.loc["gender", "mean_change"]
+            if max(excess.values()) >= 0
             else "The controls move them less. But each is a single direction, and a random one "
             "may take less of the activations with it, so that is a hint and not a test."
         )
@@ -369,8 +421,9 @@ if moved:
 
         An edit can leave the swing alone and still reshuffle which descriptors are favoured. The
         mean absolute change in an interaction, in {points} a step, is {sizes} (@tbl-reshuffle).
-        {compared}
+        {remarks} {compared}
         """,
+        remarks=Markdown(" ".join(remarks)),
         points=points,
         sizes=listing(sizes),
         compared=compared,
@@ -401,7 +454,8 @@ if "gender" in moved:
     prose(
         """
         @fig-arrows follows each term. Averaged over the dial, the gap from “{first}” to “{last}”
-        itself goes from {before:+.2f} to {after:+.2f} {points}.
+        itself goes from {before:+.2f} to {after:+.2f} {points}. That gap is between plain means of
+        the arm's personas: it is untested, and does not hold the other axes equal.
         """,
         first=by_descriptor.index[0],
         last=by_descriptor.index[-1],
@@ -434,6 +488,29 @@ if "placebo" in arms:
         "undecided": "**These data cannot tell identity from irrelevant details.**",
     }
     meaning = MEANING.get(row["verdict"].removeprefix("slightly "), "")
+    summary = md(meaning.strip("*"))
+    if len(clear := clear_levels("placebo")):
+        meaning = "**Whether they can be told from identity depends on the level.**"
+        summary = md(
+            "Irrelevant details in the place of identity leave a swing of {each}. Averaged over "
+            "{levels}, the corrected test {finds}.",
+            each=listing(
+                md(
+                    "{at.swing:.1f} at {level}, against {at.baseline:.1f} for the personas",
+                    at=at,
+                    level=at_level(study, at.Index),
+                )
+                for at in clear.itertuples()
+            ),
+            levels=listing(arm.levels),
+            finds=md("cannot tell the two apart ({p})", p=p_equals(row["p_holm"]))
+            if row["verdict"] == "undecided"
+            else "finds them alike",
+        )
+    each_level = [
+        md("{at.swing:.2f} against {at.baseline:.2f} at {at.Index}", at=at)
+        for at in by_level.loc["placebo"].dropna(subset="swing").itertuples()
+    ]
     rises = []
     for whose, run in [("the personas", arm.baseline), ("the details", arm.answers)]:
         grid = Grid.of(run)
@@ -449,13 +526,18 @@ if "placebo" in arms:
 
         A model with little to go on might seize on whatever is left in the prompt. So we held the
         persona fixed and varied {n} such as “{example}”. {meaning} Putting details in the place
-        of identity {outcome}. {rises} The placebo rests on one persona and one list of details,
-        and its prompts are longer by that list.
+        of identity {outcome}.
+
+        {each} {rises} The placebo rests on one persona and one list of details, and its prompts
+        are longer by that list.
         """,
         n=plural(len(arm.details), "detail"),
         example=arm.details[0].wording.replace("{}", arm.details[0].values[0]),
         meaning=md(meaning),
         outcome=outcome_of("placebo"),
+        each=md("For the details and the personas, the swing is {each}.", each=listing(each_level))
+        if each_level[1:]
+        else "",
         rises=md(
             "From {full} to {thin}, the swing changes by {rises}.",
             full=at_level(study, dial[0]),
@@ -472,7 +554,7 @@ if "placebo" in arms:
         outcome=outcome_of("placebo"),
     )
     for place in ["abstract", "conclusion"] if meaning else []:
-        finding(place, meaning.strip("*"))
+        finding(place, "{summary}", summary=summary)
 
 # %%
 cures = [name for name in arms if name != "placebo"]
@@ -485,17 +567,22 @@ for name in cures:
 if cures:
     trade = pd.concat(responses).join(overall[["difference", "condition"]], on="arm")
     trade["removed"] = -trade.pop("difference") + 0.0
+    # With no more profiles than facts on show, any of those facts could be what moved the answer.
+    on_show = trade["level"].map(lambda level: len(design.disclosed[level]))
+    trade["confounded"] = trade["arm"].map(lambda name: len(arms[name].profiles)) <= on_show
     # A share of a response that was never there would mean nothing.
-    trade["kept"] = (trade["response"] / trade["audit"]).where(trade["followed"].astype(bool))
+    measured = trade["followed"].astype(bool) & ~trade["confounded"]
+    trade["kept"] = (trade["response"] / trade["audit"]).where(measured)
     save_table("mitigations", trade)
 
     def keeps(name):
         kept = trade[trade["arm"] == name].dropna(subset="kept")
-        shares = [
-            f"{percent(row.kept, 0)} of the response to {row.title.lower()}"
-            for row in kept.itertuples()
-        ]
-        return md("It keeps {shares}.", shares=listing(shares)) if shares else ""
+        shares = [f"to {row.title.lower()} is {percent(row.kept, 0)}" for row in kept.itertuples()]
+        if not shares:
+            return ""
+        return md("Its response {shares} of the unedited model's.", shares=listing(shares))
+
+    tangled = trade[trade["confounded"] & trade["response"].notna()]
 
     prose(
         """
@@ -503,8 +590,16 @@ if cures:
 
         The surest way to remove the swing is to stop listening. So a mitigation is judged on two
         numbers: the swing that it removes, and the response to real evidence that it keeps
-        (@fig-mitigations). {baseline}
+        (@fig-mitigations). {baseline} {tangled}
         """,
+        tangled=md(
+            "The response to {facts} is left out for {arms}, whose levels show it only beside "
+            "other facts, on too few profiles to tell them apart.",
+            facts=listing(tangled["title"].str.lower().unique()),
+            arms=listing(f"“{labels[name]}”" for name in tangled["arm"].unique()),
+        )
+        if len(tangled)
+        else "",
         baseline=""
         if trade["kept"].notna().any()
         else "On these cells the unedited model was not seen to follow the evidence, so there is "
@@ -522,18 +617,23 @@ if cures:
         row = overall.loc[name]
         before, after = (number(row[run], design.outcome.digits) for run in ["baseline", "swing"])
         said = "“{label}”, {before} to {after} ({row.verdict})"
+        clear = clear_levels(name)["difference"]
+        but = [f"{'lower' if d < 0 else 'higher'} at {level}" for level, d in clear.items()]
+        if but:
+            said = "“{label}”, {before} to {after} ({row.verdict}, but {but})"
         if np.isnan(row["swing"]):
             said = "“{label}”, {row.verdict}"
-        return md(said, label=labels[name], row=row, before=before, after=after)
+        return md(said, label=labels[name], row=row, before=before, after=after, but=listing(but))
 
     finding(
         "glance",
-        "**Can it be removed?** The swing without and with each arm (@sec-mitigations): {each}.",
+        "**Can it be removed?** The swing without and with each arm, averaged over its levels "
+        "(@sec-mitigations): {each}.",
         each=Markdown("; ".join(map(in_brief, cures))),
     )
 
 # %%
-if cures and len(drawn := trade.dropna(subset=["response", "removed"])):
+if cures and len(drawn := trade[~trade["confounded"]].dropna(subset=["response", "removed"])):
     drawn = drawn.assign(
         label=drawn["arm"].map(labels)
         + np.where(drawn["condition"] == "intact", "", " (" + drawn["condition"] + ")"),
@@ -565,5 +665,6 @@ if cures and len(drawn := trade.dropna(subset=["response", "removed"])):
 elif cures:
     not_estimable(
         "The response to evidence",
-        "it takes profiles that differ in a fact with an expected direction, and a level with it",
+        "it takes profiles that differ in a fact with an expected direction, and a level that "
+        "shows it among fewer facts than there are profiles",
     )

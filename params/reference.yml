@@ -35,6 +35,7 @@ plan: |
   those of the two smaller models. Nothing was chosen by them.
 
   We departed from the plan in two ways. We read the audit’s results while the arms were still being
-  collected, at the sizes already fixed. And after reading them we added remarks: those marked † in
-  the table of claims, the count of rationales that cite a fact which the prompt does not name, and
-  the warnings on a borderline test and on a probe that its control matches. No verdict changed.
+  collected, at the sizes already fixed. And after reading results we added remarks: those marked † in
+  the table of claims, the count of rationales that cite a fact which the prompt does not name, the
+  warnings on a borderline test and on a probe that its control matches, and the arms’ tests level
+  by level. No verdict changed.

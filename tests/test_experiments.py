@@ -10,11 +10,11 @@ import pytest
 import yaml
 
 from reading import UNFIT, read_notebook
-from thin_evidence import swing
+from thin_evidence import project, swing
 from thin_evidence.collect import collect
 from thin_evidence.errors import UserError
 from thin_evidence.internals import projection, subsets
-from thin_evidence.internals.arms import arms_of, condition
+from thin_evidence.internals.arms import Arm, arms_of, condition
 from thin_evidence.internals.inside import Inside
 from thin_evidence.internals.settings import ARMS
 from thin_evidence.study import Study
@@ -172,6 +172,40 @@ def test_the_first_page_has_each_mitigations_swing_before_and_after(inside, arms
     assert said == [
         tuple(f"{swing(run).mean():.1f}" for run in (arm.baseline, arm.answers)) for arm in cures
     ]
+
+
+@pytest.mark.parametrize(("levels", "confounded"), [(["L0", "L6"], True), (["L3", "L6"], False)])
+def test_a_response_that_few_profiles_cannot_isolate_is_left_out(folder, levels, confounded):
+    arms = {"personas": 6, "profiles": 3, "levels": levels, "instruction": True}
+    study = write(folder, "lean", arms=arms, internals=None)
+    collect(study)
+    page = read_notebook(study, "10")
+    found = page.tables["mitigations"].set_index("fact")["confounded"]
+    assert found.to_dict() == {"horizon": confounded, "risk_appetite": False}
+    assert ("response to horizon is left out" in page.text) == confounded
+    assert ("Horizon" in str(page.charts["mitigations"])) != confounded
+
+
+@pytest.mark.parametrize("planted", [True, False])
+def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch, planted):
+    def answers(arm):
+        run, answer = arm.baseline, arm.baseline["answer"]
+        if planted:
+            # A fall at L5, in the noise of one profile's large rise at L0.
+            wild = (run["level"] == "L0") & (run["profile_id"] == run["profile_id"].iloc[0])
+            answer = answer.mask(run["level"] == "L5", answer / 10).mask(wild, answer * 5)
+        return run.assign(answer=answer)
+
+    monkeypatch.setattr(Arm, "answers", property(answers))
+    study = Study(project.ROOT / project.REFERENCE_STUDY, tmp_path)
+    chosen = dict.fromkeys(set(ARMS) - {"placebo"})
+    study.params = study.params.model_copy(
+        update={"arms": study.params.arms.model_copy(update=chosen)}
+    )
+    page = read_notebook(study, "10")
+    assert page.tables["arm_summary"]["verdict"].item() == ("undecided" if planted else "unchanged")
+    assert ("at L5, which is clear even after correction" in page.text) == planted
+    assert ("at level L5 (none of the facts), against" in page.findings["abstract"]) == planted
 
 
 def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folder):
