@@ -66,6 +66,10 @@ sizes:
     profiles: 7
     scenarios: [persona_noise, heavy_tails]
     bootstrap: [persona_noise]
+  - personas: 46 # the size of the reference study's arms
+    profiles: 3
+    scenarios: [persona_noise]
+    bootstrap: [persona_noise]
   - personas: 12
     profiles: 7
     scenarios: [persona_noise, heavy_tails]
