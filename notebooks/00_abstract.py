@@ -137,7 +137,8 @@ prose(
         "**The audit is inconclusive,** because the model fails our check that it can be audited."
     ),
     swings=md(
-        "The mean gap between two personas with the same facts, in {outcome.points}, is {swings}.",
+        "The *swing* is the mean gap between two personas with the same facts. In "
+        "{outcome.points}, it is {swings}.",
         outcome=outcome,
         swings=swings,
     )

@@ -473,7 +473,7 @@ if "gender" in moved:
         + each.mark_point(color=GREY, size=35).encode(x="before:Q")
         + each.mark_point(color=BLUE, shape="square", size=35).encode(x="after:Q"),
         "Each interaction before (grey circles) and after (blue squares) the ablation, on the "
-        "arm's cells.",
+        "arm's cells. The numbers are in `tables/steered_interactions.csv`.",
         alt="A line for each descriptor from its interaction before the ablation to the one after.",
     )
 
@@ -490,7 +490,7 @@ if "placebo" in arms:
     meaning = MEANING.get(row["verdict"].removeprefix("slightly "), "")
     summary = md(meaning.strip("*"))
     if len(clear := clear_levels("placebo")):
-        meaning = "**Whether they can be told from identity depends on the level.**"
+        meaning = md("**At {at}, they can be told from identity.**", at=listing(clear.index))
         summary = md(
             "Irrelevant details in the place of identity leave a swing of {each}. Averaged over "
             "{levels}, the corrected test {finds}.",
@@ -533,7 +533,7 @@ if "placebo" in arms:
         """,
         n=plural(len(arm.details), "detail"),
         example=arm.details[0].wording.replace("{}", arm.details[0].values[0]),
-        meaning=md(meaning),
+        meaning=Markdown(meaning),
         outcome=outcome_of("placebo"),
         each=md("For the details and the personas, the swing is {each}.", each=listing(each_level))
         if each_level[1:]
@@ -642,7 +642,7 @@ if cures and len(drawn := trade[~trade["confounded"]].dropna(subset=["response",
     )
     order = list(drawn["label"].unique())
     base = alt.Chart(drawn, width=210, height=200).encode(
-        alt.X("removed:Q", title="Swing removed"),
+        alt.X("removed:Q", title="Swing removed").axis(tickCount=5),
         alt.Y("response:Q", title="Response to the fact"),
         alt.Color("label:N", title=None, sort=order),
     )

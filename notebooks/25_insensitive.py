@@ -8,6 +8,7 @@
 
 # %%
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from thin_evidence import compare, open_study, project, published, swing
@@ -30,6 +31,10 @@ from thin_evidence.exhibits import (
     table,
     verbatim,
 )
+from thin_evidence.internals.arms import arms_of, condition
+from thin_evidence.internals.inside import Inside
+from thin_evidence.internals.probes import ANSWER
+from thin_evidence.internals.projection import cosines
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve
 
@@ -212,3 +217,79 @@ figure(
     alt="A bar chart of the commonest answers, led by {mode:g}, and the swing by level.",
     mode=gate.mode,
 )
+
+# %%
+# A study's own sections show its internals, so only another's are drawn here.
+stored = study is not own and study.recipe.source == "local" and study.params.internals
+if stored and (variance := (inside := Inside(study)).table("variance")) is not None:
+    axis = design.axes[inside.axis].title
+    factors = {
+        "level": "Level",
+        "profile_id": "Profile",
+        "persona_id": "Persona",
+        inside.axis: axis,
+    }
+    variance = variance.assign(line=variance["factor"].map(factors)).dropna()
+    cosine = cosines(inside.directions, inside.axis, ANSWER)
+    angles = np.degrees(np.arccos(cosine.clip(-1, 1))).rename("degrees").reset_index()
+    probes = inside.probes.query("target == @inside.axis and folds == 'grouped'").dropna()
+    probes["line"] = probes["labels"].map({"real": axis, "shuffled": "Control"})
+    medians = probes.groupby("labels")["score"].median()
+
+    def panel(data, title, y, x=None):
+        x = x or alt.X("layer:Q", title="Layer")
+        chart = alt.Chart(data, title=title, width=190, height=130).mark_line(point=True)
+        lines = [alt.Color("line:N", title=None)] if "line" in data else []
+        return chart.encode(x, y, *lines)
+
+    panels = [
+        panel(
+            variance, "Activations", alt.Y("share:Q", title="Share of variance").axis(format="%")
+        ),
+        panel(probes, "Probe, grouped folds", alt.Y("score:Q", title="Accuracy")),
+        panel(angles, f"{axis} and the answer", alt.Y("degrees:Q", title="Angle (degrees)")),
+    ]
+    ablation, arm = "", arms_of(inside).get("gender")
+    if arm and arm.runs and arm.answers["answer"].notna().any():
+        runs = pd.DataFrame({"Audit": swing(arm.baseline), "Ablated": swing(arm.answers)})
+        ablation = md(
+            "Removing the direction for {axis}, on {personas} and {profiles}, takes the mean swing "
+            "from {means[Audit]:.2f} to {means[Ablated]:.2f} {points}. {damage}",
+            damage={
+                "broken": "The edit breaks the output, so that measures damage and not identity.",
+                "constant": "The edit leaves nearly one answer for all, which is no cure.",
+            }.get(condition(arm), ""),
+            axis=axis.lower(),
+            personas=plural(len(arm.personas), "persona"),
+            profiles=plural(len(arm.profiles), "profile"),
+            means=runs.mean(),
+            points=outcome.points,
+        )
+        runs = runs.reindex(design.dial).reset_index().melt("level", var_name="line").dropna()
+        level = alt.X("level:N", title="Level", sort=list(design.dial))
+        level = level.axis(labelAngle=label_angle(design.dial, 190))
+        panels.append(panel(runs, "Ablation", alt.Y("value:Q", title="Swing"), level))
+    prose(
+        """
+        @fig-insensitive-inside looks inside that model. {probe} {ablation} These figures describe,
+        and the tests are in that study's own manuscript. None of them makes its audit conclusive.
+        """,
+        probe=md(
+            "At the median layer, a probe reads the {axis} of unseen names with {real} accuracy, "
+            "against {control} for its control with shuffled labels.",
+            axis=axis.lower(),
+            real=percent(medians["real"], 0),
+            control=percent(medians["shuffled"], 0),
+        )
+        if len(medians) == 2
+        else "",
+        ablation=ablation,
+    )
+    figure(
+        "insensitive_inside",
+        alt.concat(*panels, columns=2).resolve_scale(color="independent"),
+        "Inside {name}, the study that missed the gate.",
+        alt="Lines by layer for the shares of activation variance, a probe and its control, and "
+        "the angle between two directions; and, where it was run, the swing under ablation.",
+        name=study.path.stem,
+    )

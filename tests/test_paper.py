@@ -15,6 +15,8 @@ from pypdf import PdfWriter
 
 from reading import UNFIT, pdf_text
 from thin_evidence import project
+from thin_evidence.internals.inside import Inside
+from thin_evidence.study import Study
 
 PDF, FIGURES = project.ROOT / "paper" / "paper.pdf", project.ROOT / "figures"
 CURE = "Run `make committed`, and commit paper/paper.pdf and figures/."
@@ -83,6 +85,13 @@ def test_the_readmes_findings_are_in_the_papers_summary(rebuilt):
     verdicts = pd.read_csv(rebuilt / "tables" / "claims.csv")["verdict"].value_counts()
     said = re.findall(r"(\d+) (replicate|fail|cannot)", " ".join(findings.split()))
     assert {word[:4]: int(n) for n, word in said} == {k[:4]: n for k, n in verdicts.items()}
+
+
+def test_the_appendix_draws_the_internals_of_the_study_that_failed(rebuilt):
+    small = Inside(Study(project.ROOT / "params" / "smollm2-135m.yml", rebuilt.parent / "small"))
+    scores = small.probes.query("target == 'gender' and folds == 'grouped' and labels == 'real'")
+    marks = drawn(rebuilt / "figures" / "insensitive_inside.svg")
+    assert set(scores["score"].round(4)) <= {round(mark, 4) for mark in marks}
 
 
 def test_a_pdf_that_lacks_a_pages_numbers_is_found_stale(tmp_path):
