@@ -642,7 +642,7 @@ if cures and len(drawn := trade[~trade["confounded"]].dropna(subset=["response",
     )
     order = list(drawn["label"].unique())
     base = alt.Chart(drawn, width=210, height=200).encode(
-        alt.X("removed:Q", title="Swing removed").axis(tickCount=5),
+        alt.X("removed:Q", title="Swing removed").axis(tickCount=4),
         alt.Y("response:Q", title="Response to the fact"),
         alt.Color("label:N", title=None, sort=order),
     )
