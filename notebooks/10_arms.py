@@ -43,7 +43,7 @@ from thin_evidence.gate import evidence_response
 from thin_evidence.internals.arms import CONSTANT_SHARE, arms_of, condition, equivalence_margin
 from thin_evidence.internals.inside import Inside
 from thin_evidence.stats.calibrated import calibrated_tests
-from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.grid import CELL, Grid
 from thin_evidence.stats.identity import axis_groups, descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected, regression
@@ -338,18 +338,33 @@ def interactions(answers, people):
     return pd.concat(found)
 
 
-def shifts(arm, within=None):
-    """Each interaction before and after, and a test by axis of the cell-by-cell change."""
-    cell = ["persona_id", "profile_id", "level"]
-    both = arm.baseline.merge(arm.answers[[*cell, "answer"]], on=cell, suffixes=("", "_after"))
-    both = both.dropna(subset=["answer", "answer_after"]).merge((within or arm).baseline[cell])
-    people = descriptors(arm.personas, design)
+def side_by_side(arm):
+    both = arm.baseline.merge(arm.answers[[*CELL, "answer"]], on=CELL, suffixes=("", "_after"))
+    return both.dropna(subset=["answer", "answer_after"])
+
+
+def terms_of(both, people):
     before = interactions(both, people)
     after = interactions(both.assign(answer=both["answer_after"]), people)
+    return pd.DataFrame({"before": before, "after": after}).dropna()
+
+
+def mean_change(terms):
+    return (terms["after"] - terms["before"]).abs().mean()
+
+
+def shared_change(arm, other):
+    """The mean change in an arm's terms, on the cells that the other arm asked too."""
+    both = side_by_side(arm).merge(other.baseline[CELL])
+    return mean_change(terms_of(both, descriptors(arm.personas, design))) if len(both) else np.nan
+
+
+def shifts(arm):
+    """Each interaction before and after, and a test by axis of the cell-by-cell change."""
+    both, people = side_by_side(arm), descriptors(arm.personas, design)
     change = Grid.of(both.assign(answer=both["answer_after"] - both["answer"])).persona_means()
     tests = calibrated_tests(dose_outcomes(change, levels, "step"), people)
-    terms = pd.DataFrame({"before": before, "after": after}).dropna()
-    return terms, corrected(tests["p"], "holm")
+    return terms_of(both, people), corrected(tests["p"], "holm")
 
 
 ablations = [name for name, arm in arms.items() if arm.direction and overall.loc[name, "cells"]]
@@ -371,7 +386,7 @@ def reshuffle(terms, p):
         "flipped": int(((terms["after"] * terms["before"]).round(12) < 0).sum()),
         "sum_before": terms["before"].abs().sum(),
         "sum_after": terms["after"].abs().sum(),
-        "mean_change": (terms["after"] - terms["before"]).abs().mean(),
+        "mean_change": mean_change(terms),
         "axes_changed": listing(titles[a] for a in p.index[p <= 0.05]) if p.count() else None,
     }
 
@@ -390,7 +405,7 @@ if moved:
     excess, remarks = {}, []
     for name in counts.index.drop("gender") if "gender" in moved else []:
         pair = arms[name], arms["gender"]
-        control, gender = (reshuffle(*shifts(*two))["mean_change"] for two in (pair, pair[::-1]))
+        control, gender = shared_change(*pair), shared_change(*reversed(pair))
         if np.isfinite(control - gender):
             excess[name] = control - gender
         if name in excess and len(pair[0].baseline) != len(pair[1].baseline):
