@@ -616,7 +616,7 @@ if cures:
         if len(tangled)
         else "",
         baseline=""
-        if trade["kept"].notna().any()
+        if trade["kept"].notna().any() or tangled["followed"].any()
         else "On these cells the unedited model was not seen to follow the evidence, so there is "
         "no share of that response to report.",
     )

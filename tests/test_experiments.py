@@ -208,6 +208,17 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
     assert ("at level L5 (none of the facts), against" in page.findings["abstract"]) == planted
 
 
+def test_a_confounded_response_is_not_called_a_failure_to_follow_the_evidence(tmp_path):
+    study = Study(project.ROOT / project.REFERENCE_STUDY, tmp_path)
+    chosen = dict.fromkeys(set(ARMS) - {"instruction"}) | {"levels": ["L0"]}
+    study.params = study.params.model_copy(
+        update={"arms": study.params.arms.model_copy(update=chosen)}
+    )
+    page = read_notebook(study, "10")
+    assert page.tables["mitigations"][["followed", "confounded"]].all(axis=None)
+    assert "not seen to follow the evidence" not in page.text
+
+
 def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folder):
     study = write(folder, "full", personas=138, profiles=100)
     personas, profiles = subsets.some_personas(study, 20), subsets.some_profiles(study, 12)
