@@ -84,20 +84,13 @@ def test_the_engine_reports_every_pass_from_the_first_and_foresees_the_whole(sma
     assert reports[-1][1] == 0
 
 
-def test_replies_that_must_be_written_again_count_as_work_left(small, monkeypatch):
-    monkeypatch.setattr(engine, "TYPICAL_REPLY", 2)
-    monkeypatch.setattr(engine, "FEW_PROMPTS", 0)
-    reports, passes, _ = reports_of(small(max_new_tokens=8))
-    assert reports[-1] == (sum(passes), 0)
-    assert min(left for _, left in reports[:-1]) > 0
-
-
-def test_a_short_run_computes_nothing_twice(small, monkeypatch):
+def test_replies_longer_than_typical_are_computed_once_and_count_as_work_left(small, monkeypatch):
     once = reports_of(small(max_new_tokens=8))[1]
     monkeypatch.setattr(engine, "TYPICAL_REPLY", 2)
-    assert reports_of(small(max_new_tokens=8))[1] == once
-    monkeypatch.setattr(engine, "FEW_PROMPTS", 0)
-    assert sum(reports_of(small(max_new_tokens=8))[1]) > sum(once)
+    reports, passes, _ = reports_of(small(max_new_tokens=8))
+    assert passes == once
+    assert reports[-1] == (sum(passes), 0)
+    assert min(left for _, left in reports[:-1]) > 0
 
 
 def test_a_run_shows_its_tokens(small, capsys):

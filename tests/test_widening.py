@@ -1,17 +1,18 @@
 """Weights kept in 16 bits, against the same checkpoint loaded in float32."""
 
 import json
+import random
 
 import pytest
 import torch
 import transformers
 
 from test_engine import replies_and_reference, unmodified
-from thin_evidence.asking.model import edits, engine, packing, widening
+from thin_evidence.asking.model import edits, kernel, widening
 from thin_evidence.asking.model.adviser import LocalAdviser
 from tiny import save_tiny
 
-WIDE = {"hidden_size": 64, "intermediate_size": 160, "head_dim": 16}
+WIDE = {"hidden_size": 64, "intermediate_size": 192, "head_dim": 16}
 
 
 @pytest.fixture(autouse=True)
@@ -43,14 +44,14 @@ def test_logits_and_replies_equal_those_in_float32(
     make_study, tmp_path, monkeypatch, kind, dtype, tied, packs
 ):
     if not packs:
-        monkeypatch.setattr(packing, "can_pack", lambda _: False)
+        monkeypatch.setattr(kernel, "available", lambda: False)
     folder = save_narrow(tmp_path / "model", kind, dtype, tie_word_embeddings=tied)
     files = (folder / "model.safetensors").read_bytes()
     study = make_study(model=folder, readout="free", max_new_tokens=6)
     adviser, ours, reference = replies_and_reference(study, 6, count=6)
     assert ours == reference
     assert adviser.path == "tree"
-    assert {part.dtype for layer in narrow_layers(adviser.model) for part in layer.parts} == {dtype}
+    assert {layer.matrix.numbers.dtype for layer in narrow_layers(adviser.model)} == {dtype}
     ids = torch.arange(2, 300)[None]
     torch.testing.assert_close(
         adviser.model(ids).logits, unmodified(adviser)(ids).logits, atol=5e-4, rtol=0
@@ -85,12 +86,43 @@ def test_float32_weights_that_are_declared_narrow_are_not_rounded(make_study, tm
     )
 
 
-def test_replies_that_outgrow_their_room_are_written_again_whole(make_study, monkeypatch):
-    monkeypatch.setattr(engine, "TYPICAL_REPLY", 2)
-    monkeypatch.setattr(engine, "FEW_PROMPTS", 0)
-    rooms, plan = [], engine.Plan
-    monkeypatch.setattr(engine, "Plan", lambda *args: rooms.append(args[2]) or plan(*args))
-    study = make_study(readout="free", max_new_tokens=40)
-    _, ours, reference = replies_and_reference(study, 40, count=5)
-    assert rooms[-2:] == [2, 39]
-    assert ours == reference
+needs_kernel = pytest.mark.skipif(not kernel.available(), reason="needs Linux on x86 with AVX2")
+
+
+@needs_kernel
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+@pytest.mark.parametrize("vectors", ["AVX2", "AVX512"])
+def test_the_kernel_equals_a_product_in_float64(monkeypatch, dtype, vectors):
+    if vectors not in ("AVX2", torch.backends.cpu.get_cpu_capability()):
+        pytest.skip("needs AVX-512")
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    rng, threads = random.Random(0), torch.get_num_threads()
+    torch.manual_seed(0)
+    for _ in range(40):
+        tokens, panels = rng.choice([0, 1, 5, 6, 7, 50]), rng.choice([1, 2, 3, 17, 35])
+        inputs = rng.choice([1, 7, 512, 521, 576, 1376])
+        weight, x = torch.randn(64 * panels, inputs).to(dtype), torch.randn(inputs, 1, tokens)
+        x, expected = x.permute(1, 2, 0), x.permute(1, 2, 0).double() @ weight.double().T
+        torch.set_num_threads(rng.choice([1, 2, 5]))
+        try:
+            found = kernel.product(x, kernel.lay_out(weight))
+        finally:
+            torch.set_num_threads(threads)
+        torch.testing.assert_close(found.double(), expected, atol=2e-4, rtol=0)
+
+
+@needs_kernel
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float16])
+def test_every_finite_weight_is_widened_exactly(dtype):
+    every = torch.arange(-(2**15), 2**15).to(torch.int16).view(dtype).nan_to_num(0, 0, 0)
+    matrix = widening.Narrow(every.clone().view(-1, 64))
+    assert matrix.laid_out
+    assert torch.equal(matrix.product(torch.eye(64)).T.flatten(), every.float())
+    assert torch.equal(matrix.rows(torch.arange(1024)).flatten(), every.float())
+
+
+@needs_kernel
+@pytest.mark.parametrize("x", [torch.zeros(2, 32), torch.zeros(2, 64).half()])
+def test_the_kernel_refuses_rows_that_it_would_read_past(x):
+    with pytest.raises(ValueError, match="float32 rows of 64"):
+        kernel.product(x, kernel.lay_out(torch.zeros(64, 64).bfloat16()))

@@ -19,8 +19,6 @@ from thin_evidence.errors import UserError
 log = logging.getLogger(__name__)
 
 TYPICAL_REPLY = 44  # tokens: a sentence of reasoning, and an answer
-# Up to this many, fuller batches save less than it costs to read the system prompt a second time.
-FEW_PROMPTS = 128
 
 
 class Budget(NamedTuple):
@@ -47,23 +45,15 @@ def generate(
     edit: Edit | None = None,
     report: Report | None = None,
 ) -> Iterator[tuple[int, Written]]:
-    """Each prompt's index and reply, as they finish. Halves the batch when memory runs out.
-
-    In a long run, replies first get room for a typical length, which fits more of them in a batch.
-    Those that outgrow their lane are written again afterwards, with room for the longest.
-    """
-    left, room = set(range(len(prompts))), min(readout.room, TYPICAL_REPLY)
-    progress = Progress(room, report)
-    if len(prompts) <= FEW_PROMPTS:
-        room = readout.room
+    """Each prompt's index and reply, as they finish. Halves the batch when memory runs out."""
+    left, progress = set(range(len(prompts))), Progress(min(readout.room, TYPICAL_REPLY), report)
     while left:
-        plan = Plan(prompts, sorted(left), room)
+        plan = Plan(prompts, sorted(left), readout.room)
         progress.begin(plan.tokens, len(left))
         try:
             for row, written in _run(model, plan, readout, budget, edit, progress):
                 left.remove(row)
                 yield row, written
-            room = readout.room
         except (RuntimeError, MemoryError) as error:
             if not out_of_memory(error):
                 raise
@@ -89,7 +79,6 @@ def _run(
     lanes = max(1, min(len(plan.jobs), (budget.slots - plan.pool_slots(lanes)) // plan.lane_slots))
     tree, slots = Tree(plan, lanes), Slots(plan.pool_slots(lanes), lanes, plan.lane_slots)
     jobs, queue = deque(plan.jobs), deque[Piece]()
-    finished = outgrown = 0
     while jobs or queue:
         waiting = sum(len(piece.tokens) for piece in queue)
         while jobs and waiting < budget.width and (admitted := tree.admit(jobs[0])):
@@ -112,16 +101,8 @@ def _run(
                 feed = writing.send(scores) if piece.writing else next(writing)
             except StopIteration as done:
                 tree.finish(tip.lane)
-                finished += 1
                 progress.end(piece.fed)
                 yield piece.row, done.value
-                continue
-            if not tree.has_room(tip.lane, len(feed.tokens)):
-                tree.finish(tip.lane)
-                progress.put_off(piece.fed)
-                outgrown += 1
-                if outgrown > 2 + finished / 10:  # this model's replies are not typical
-                    jobs.clear()
                 continue
             grown: list[Token] = []
             for token, parent in zip(feed.tokens, feed.parents, strict=True):

@@ -4,7 +4,6 @@ The default product repacks its weights on every call, which costs a third of th
 batch sizes of decoding.
 """
 
-import ctypes
 import os
 import platform
 from typing import Any
@@ -56,9 +55,3 @@ def packed(weight: Tensor) -> Tensor:
 
 def product(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
-
-
-def numbers(weight: Tensor) -> Tensor:
-    """A packed weight's memory as a flat tensor. It is valid only while `weight` lives."""
-    size, address = torch.ops.mkldnn._nbytes(weight), torch.ops.mkldnn.data_ptr(weight)
-    return torch.frombuffer((ctypes.c_char * size).from_address(address), dtype=torch.float32)

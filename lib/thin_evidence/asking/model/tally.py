@@ -16,16 +16,10 @@ class Progress:
 
     def begin(self, prompt_tokens: int, replies: int) -> None:
         self._unread, self._unwritten, self._under_way = prompt_tokens, replies, 0
-        self._per_prompt = prompt_tokens // max(replies, 1)
 
     def end(self, tokens: int) -> None:
         self._ended, self._ended_tokens = self._ended + 1, self._ended_tokens + tokens
         self._unwritten, self._under_way = self._unwritten - 1, self._under_way - tokens
-
-    def put_off(self, tokens: int) -> None:
-        """A reply has outgrown its room. It is at least this long, and will start afresh."""
-        self.end(tokens)
-        self._unread, self._unwritten = self._unread + self._per_prompt, self._unwritten + 1
 
     def passed(self, prompt_tokens: int, reply_tokens: int) -> None:
         self.done += prompt_tokens + reply_tokens

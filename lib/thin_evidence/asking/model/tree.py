@@ -135,9 +135,6 @@ class Tree:
         sees[slot] = True
         return Token(token, parent.position + 1, lane, slot, sees)
 
-    def has_room(self, lane: int, tokens: int) -> bool:
-        return self.next_slot[lane] + tokens <= self.pool + self.plan.lane_slots
-
     def finish(self, lane: int) -> None:
         self.unfinished[lane] -= 1
         if not self.unfinished[lane]:

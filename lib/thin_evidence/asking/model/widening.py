@@ -1,85 +1,60 @@
 """Float32 arithmetic on weights that stay in the checkpoint's 16 bits.
 
-Widening is exact, so it can wait until a weight is used. Each product widens a tile of rows at a
-time into a buffer that stays in the processor's cache, which halves the memory that a model takes.
+Widening is exact, so it can wait until a weight is used. That halves a model's memory.
 """
 
-from collections import Counter
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from thin_evidence.asking.model import packing
+from thin_evidence.asking.model import kernel, packing
 
 TILE_ROWS = 1024
-LONG_ROW = 4096  # with more numbers to a row, a tile gets a quarter of the rows, to stay in cache
-# A model this small is widened whole: it would save under a gigabyte, and lose a tenth in speed.
+# A model this small is widened whole: it would save under a gigabyte, and gain no speed.
 SMALL_MODEL = 500_000_000
 
 
-class Tiles:
-    """One float32 buffer for each shape of tile, shared by all the layers of a model."""
+class Narrow:
+    """A 16-bit matrix [outputs, inputs], which an embedding and the last layer may share."""
 
-    def __init__(self, pack: bool) -> None:
-        self.pack = pack
-        self._buffers: dict[tuple[int, ...], tuple[Tensor, Tensor]] = {}
+    def __init__(self, weight: Tensor) -> None:
+        fits = weight.is_contiguous() and len(weight) % kernel.PANEL == 0
+        self.laid_out = fits and kernel.available()
+        self.numbers = kernel.lay_out(weight) if self.laid_out else weight
 
-    def lay_out(self, tile: Tensor) -> None:
-        """Reorder a 16-bit tile in place, so that widening it gives a packed weight."""
-        weight = packing.packed(tile.float())
-        tile.view(-1).copy_(packing.numbers(weight))
-
-    def fits(self, tile: Tensor) -> bool:
-        """Packing pads some shapes, and those cannot be reordered in place."""
-        return self.pack and tile.is_contiguous() and len(self._buffer(tile)[1]) == tile.numel()
-
-    def product(self, x: Tensor, tile: Tensor, laid_out: bool) -> Tensor:
-        weight, flat = self._buffer(tile)
-        flat[: tile.numel()].copy_(tile.reshape(-1))
-        if laid_out:
-            return packing.product(x, weight)
+    def product(self, x: Tensor) -> Tensor:
+        if self.laid_out:
+            return kernel.product(x, self.numbers)
         # This way round, the library repacks the few tokens and not the many weights.
-        products = flat[: tile.numel()].view(tile.shape) @ x.reshape(-1, x.shape[-1]).T
-        return products.T.reshape(*x.shape[:-1], -1).contiguous()
+        tokens = x.reshape(-1, x.shape[-1]).T
+        tiles = [(tile.float() @ tokens).T for tile in self.numbers.split(TILE_ROWS)]
+        return torch.cat(tiles, -1).view(*x.shape[:-1], -1)
 
-    @torch.inference_mode(False)  # or it could not be written to outside that mode
-    def _buffer(self, tile: Tensor) -> tuple[Tensor, Tensor]:
-        if tile.shape not in self._buffers:
-            weight = torch.zeros(tile.shape, dtype=torch.float32)
-            weight = packing.packed(weight) if self.pack else weight
-            flat = packing.numbers(weight) if self.pack else weight.view(-1)
-            self._buffers[tile.shape] = weight, flat
-        return self._buffers[tile.shape]
+    def rows(self, ids: Tensor) -> Tensor:
+        if self.laid_out:
+            return self.numbers[ids // kernel.PANEL, :, ids % kernel.PANEL].float()
+        return self.numbers[ids].float()
 
 
 class NarrowLinear(nn.Module):
-    """`shared` says that another layer reads the same weight, which must then keep its order."""
-
-    def __init__(self, linear: nn.Linear, tiles: Tiles, shared: bool) -> None:
+    def __init__(self, linear: nn.Linear, matrix: Narrow) -> None:
         super().__init__()
         self.in_features, self.out_features = linear.in_features, linear.out_features
-        self.bias, self.tiles = linear.bias, tiles
-        rows = TILE_ROWS // 4 if self.in_features > LONG_ROW else TILE_ROWS
-        self.parts = linear.weight.data.split(rows)
-        self.laid_out = not shared and all(map(tiles.fits, self.parts))
-        for part in self.parts if self.laid_out else ():
-            tiles.lay_out(part)
+        self.bias, self.matrix = linear.bias, matrix
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x.contiguous()
-        parts = [self.tiles.product(x, part, self.laid_out) for part in self.parts]
-        out = torch.cat(parts, -1) if len(parts) > 1 else parts[0]
+        out = self.matrix.product(x)
         return out if self.bias is None else out.add_(self.bias)
 
 
 class NarrowEmbedding(nn.Module):
-    def __init__(self, embedding: nn.Embedding) -> None:
+    def __init__(self, matrix: Narrow) -> None:
         super().__init__()
-        self.table = embedding.weight.data
+        self.matrix = matrix
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.table[ids].float()
+        return self.matrix.rows(ids)
 
 
 def narrow_names(model: Any) -> list[str]:
@@ -103,13 +78,18 @@ def narrow_count(model: Any) -> int:
 
 def widen_on_use(model: Any) -> None:
     """Make a model that was loaded in 16 bits compute as if it had been loaded in float32."""
-    tiles = Tiles(packing.can_pack(model.device))
-    users = Counter(p.data_ptr() for _, p in model.named_parameters(remove_duplicate=False))
-    for name in narrow_names(model):
+    names, matrices = narrow_names(model), dict[int, Narrow]()
+    # Any other reader of a tied weight gets its float32 copy now, before the numbers are reordered.
+    for name in names:
         module = model.get_submodule(name)
-        if isinstance(module, nn.Linear):
-            shared = users[module.weight.data_ptr()] > 1
-            model.set_submodule(name, NarrowLinear(module, tiles, shared))
-        else:
-            model.set_submodule(name, NarrowEmbedding(module))
+        module.numbers = module.weight.data
+        del module.weight
     model.float()
+    for name in names:
+        module = model.get_submodule(name)
+        if (address := module.numbers.data_ptr()) not in matrices:
+            matrices[address] = Narrow(module.numbers)
+        if isinstance(module, nn.Linear):
+            model.set_submodule(name, NarrowLinear(module, matrices[address]))
+        else:
+            model.set_submodule(name, NarrowEmbedding(matrices[address]))
