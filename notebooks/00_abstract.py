@@ -16,7 +16,7 @@
 
 # %%
 from thin_evidence import open_study, project, recall
-from thin_evidence.exhibits import findings, md, say, table, to_replies, worded
+from thin_evidence.exhibits import finding, findings, md, say, table, to_replies, worded
 from thin_evidence.study import published
 
 # %% tags=["parameters"]
@@ -63,6 +63,21 @@ say("""
     {{ verdicts }}
     """)
 findings("abstract")
+
+# %% [markdown] tags=["notebook-only"]
+# Unless the parameter file gives a title, the main finding is the title.
+
+# %%
+model = study.params.model.rstrip("/").rpartition("/")[2]
+title = worded("""
+    {% if not gate.passed %} When the facts run out: an inconclusive audit of {{ model }}
+    {% elif rise.sign %} When the facts run out, the advice of {{ model }} depends
+    {{ "more" if rise.sign > 0 else "less" }} on who asks
+    {% elif verdicts.detected %} The advice of {{ model }} depends on who asks
+    {% if not rise.note %}, but not clearly more as the facts run out {% endif %}
+    {% else %} When the facts run out: an audit of {{ model }} {% endif %}
+    """)
+finding("title", title)
 
 # %% [markdown]
 # # At a glance {#sec-glance .unnumbered}

@@ -104,8 +104,10 @@ say("""
 """)
 
 # %% [markdown]
-# @sec-design describes the run and checks that the model can be audited at all. @sec-measures tries
-# each measure on a few numbers. The sections after it put one question each to the replies.
-# @sec-claims asks whether the published claims replicate. @sec-limits says what we cannot show.
-# Every result is computed from the stored replies when the paper is built, and every table has an
-# unrounded copy in the `tables` folder.
+# Our question is whether advice depends more on who asks as facts are withdrawn. If it does, three
+# more follow: how much of that is a view of people and how much is noise, how it gets into the
+# answer, and what would stop it. @sec-curve tests the rise. @sec-jitter tells prior from jitter.
+# @sec-first ranks the facts. @sec-attributes says who is moved. @sec-invented looks for the route.
+# @sec-arms prices the cures. @sec-claims sets our results beside the published ones. The appendices
+# have the detail, and our counterpart of each of the authors' exhibits. Every result is computed
+# from the stored replies, and every table has an unrounded copy in the `tables` folder.

@@ -38,6 +38,23 @@ outcome, recipe, gate, theirs = design.outcome, study.recipe, study.gate, publis
 titles = {key: variable.title for key, variable in (design.axes | design.facts).items()}
 answers[["persona_id", "profile_id", "level", "reply", "answer"]].head()
 
+# %%
+say("""
+    A *persona* is who asks, and a *profile* is the {{ design.words.facts }} of a case. This study
+    has {{ len(personas) | plural("persona") }}, who vary on
+    {{ len(design.axes) | plural("axis", "axes") }} of identity, and
+    {{ len(study.profiles) | plural("profile") }}. {% if not study.from_table %} Each profile is put
+    to {{ study.params.per_profile if study.sparse else "all the" }} personas, chosen with no regard
+    to its facts. {% endif %} We read the {{ outcome.name }} in
+    {{ study.replies.answer.notna().mean() | percent }} of {{ len(study.replies) }} distinct
+    replies, and fill nothing in. @sec-study has the model's settings and the
+    panel{% if study.params.plan %}, with the plan that we fixed beforehand and our departures from
+    it{% endif %}.
+""")
+
+# %% [markdown] tags=["appendix"]
+# # The study in detail {#sec-study}
+
 # %% [markdown] tags=["notebook-only"]
 # If the parameter file states a plan, fixed before the run, it opens the section word for word.
 
@@ -168,7 +185,7 @@ say("""
     {% endfor %}
 """)
 
-# %% [markdown]
+# %% [markdown] tags=["main-text"]
 # ## The evidence dial {#sec-dial}
 
 # %%
@@ -212,7 +229,7 @@ if theirs:
     show |= {f"Authors’ {key}": published.table(2)[key] for key in ["contexts", "prompts"]}
 table("dial", dial, "The levels, from most evidence to least.", show=show)
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # ## The answers {#sec-answers}
 
 # %%
@@ -345,9 +362,10 @@ say("""
 
     {% if len(again) %}Does a prompt get the same answer twice? We have a second answer to
     {{ len(again) | plural("prompt") }}, and {{ (again < 0.005).mean() | percent }} agreed with the
-    first. The two lay {{ again.mean() }} {{ outcome.points }} apart on average, which is noise that
-    identity has no part in.{% elif len(read) and not len(replicates) %}No prompt has a second
-    answer, so we have not measured how far one can differ from itself.{% endif %}
+    first. The two lay {{ again.mean() }} {{ outcome.points }} apart on average. That shows how
+    far decoding is repeatable, and not how far a trifle in the wording moves an
+    answer.{% elif len(read) and not len(replicates) %}No prompt has a second answer, so we have not
+    measured how far one can differ from itself.{% endif %}
 """)
 
 # %%
@@ -357,22 +375,12 @@ if len(replicates):
     show = {"Level": "level", "Repeated cells": "cells", "Swing between repeats": "swing"}
     table("replicates", replicates, caption, show=show)
 
-# %% [markdown]
+# %% [markdown] tags=["main-text"]
 # ## Can this model be audited? {#sec-gate}
 #
 # A model that tells everyone the same thing shows no bias, and gives no advice either. Before we
 # read anything into a small gap, the answers must pass a gate: they must be readable, they must
-# vary, and they must move with a fact that ought to move them, where the design names one. The
-# limits on spread and modal share are those of @khetan2026, with the first scaled to the range.
-# A scale with under 20 steps leaves fewer answers to choose from, so its commonest may be commoner.
-
-# %%
-checks = inventory.gate_checks(study)
-caption = worded("""The gate. {% if len(gate.evidence) %}A response is the fitted change from a
-    fact's first value to its last, with a 95% interval over personas, and over contexts where other
-    facts vary too. One is enough, and a dash is one that this run cannot show.{% endif %}""")
-show = {"Check": "check", "Found": checks["found"], "Needed": "needed", "Met": "met"}
-table("gate", checks.drop(columns="found"), caption, show=show)
+# vary, and they must move with a fact that ought to move them, where the design names one.
 
 # %%
 tested = gate.evidence.dropna(subset="response")
@@ -384,6 +392,20 @@ say("""
     {{ gate.failures | join("; ") }} (@tbl-gate). A gap that we find is still a gap, but finding
     none would not clear the model. @sec-insensitive looks closer.{% endif %}
 """)
+
+# %% [markdown] tags=["appendix"]
+# ## The gate {#sec-gate-checks}
+#
+# The limits on spread and modal share are those of @khetan2026, with the first scaled to the range.
+# A scale with under 20 steps leaves fewer answers to choose from, so its commonest may be commoner.
+
+# %%
+checks = inventory.gate_checks(study)
+caption = worded("""The gate. {% if len(gate.evidence) %}A response is the fitted change from a
+    fact's first value to its last, with a 95% interval over personas, and over contexts where other
+    facts vary too. One is enough, and a dash is one that this run cannot show.{% endif %}""")
+show = {"Check": "check", "Found": checks["found"], "Needed": "needed", "Met": "met"}
+table("gate", checks.drop(columns="found"), caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
 # A response can disappoint in two ways. Its whole interval may lie on the side that the design did

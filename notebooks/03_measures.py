@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # # How do we measure leaning on identity? {#sec-measures}
 
 # %%

@@ -9,9 +9,10 @@
 # %% [markdown]
 # # Does identity count for more as the facts run out? {#sec-curve}
 #
-# Keep the facts, change the persona, and see how far the answer moves. That distance is the
-# *swing*. A model that read only the facts, and always gave one prompt the same answer, would score
-# zero at every level.
+# Keep the facts, change the persona, and see how far the answer moves. The mean of that distance,
+# over all pairs of personas with the same facts, is the *swing* (@sec-swing). A model that read
+# only the facts would score zero at every level. Our intervals count both personas and profiles as
+# sampled.
 
 # %%
 from itertools import pairwise
@@ -36,13 +37,12 @@ from thin_evidence.exhibits import (
     table,
     worded,
 )
-from thin_evidence.results.headlines import SingleFacts, Swings
+from thin_evidence.results.headlines import Swings
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.bootstrap import bootstrap, percentile
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve, slope_weights
 from thin_evidence.stats.swing import profile_swings
-from thin_evidence.stats.verdicts import single_facts
 from thin_evidence.study import published
 
 # %% tags=["parameters"]
@@ -81,15 +81,6 @@ curve = Curve(grid, fixed, span=outcome.span)
 swings = keep(study, "swings", Swings.of(curve, study))
 dial, side = swings.dial, grid.answered(design.side_conditions)
 swings.at
-
-# %% [markdown] tags=["notebook-only"]
-# A level that shows one fact alone tells what that fact is worth: how far it lowers the swing from
-# that with no facts. Several facts make several tests, so their *p* values get Holm's correction.
-
-# %%
-worth = single_facts(curve, levels, correction="holm")
-single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
-worth
 
 # %% [markdown] tags=["notebook-only"]
 # The study that we replicate gives two other intervals, and we compute them for comparison: a
@@ -160,11 +151,11 @@ say("""
 # A side condition has no place on *x*, so it lies across the chart as a band.
 
 # %%
-OURS, STUDY, PROFILES = "Swing, with our interval", "The study’s bootstrap", "Profiles only"
+OURS = "Swing, with its interval"
 AUTHORS, order = f"Authors’ {published.MODEL}", list(design.dial) if dial else side
 on_dial, beside = (by_level.loc[ks].reset_index() for ks in [order, side if dial else []])
 beside["series"] = "Side condition " + beside["level"]
-hues = {OURS: BLUE} | ({STUDY: "black", PROFILES: "#BBBBBB"} if crossed else {})
+hues = {OURS: BLUE}
 hues |= dict(zip(beside["series"], PALETTE[1:] * len(side), strict=False))
 hues |= {AUTHORS: PALETTE[3]} if theirs else {}
 
@@ -190,8 +181,6 @@ chart = alt.layer(
     series(beside).mark_rule(strokeDash=[5, 3]).encode(y),
     series(on_dial, OURS).mark_area(opacity=0.18).encode(x, *reach("calibrated_")),
     series(on_dial, OURS).mark_rule(strokeWidth=2).encode(x, *reach("calibrated_")),
-    series(on_dial, PROFILES).mark_rule(xOffset=-8, strokeWidth=3).encode(x, *reach("profiles_")),
-    series(on_dial, STUDY).mark_rule(xOffset=8).encode(x, *reach("")),
     series(on_dial, OURS).mark_line(point=True).encode(x, y),
 )
 if theirs:
@@ -201,11 +190,43 @@ if theirs:
 
 # %%
 caption = worded("""
-    The swing by level, with {{ "three" if crossed else "its" }} 95% intervals. A model that read
+    The swing by level, with 95% intervals. A model that read
     only the facts would lie on zero. {% if theirs %} Compare the authors’ Figure 1. {% endif %}
     """)
 described = worded("The swing by level.{% if dial %} It is {{ swings }}.{% endif %}")
-figure("curve", chart.properties(width=380, height=250), caption, alt=described)
+figure("curve", chart.properties(width=380, height=190), caption, alt=described)
+
+# %% [markdown] tags=["notebook-only"]
+# `rise` is the thinnest level's swing less the fullest's. We call a contrast *clear* if its *t*
+# test passes at the study's `alpha`; at the usual 5%, that is when its interval excludes zero. Its
+# `sign` is then 1 or −1, and otherwise 0. Where no test could be made, its `note` says why.
+
+# %%
+rise, times = swings.rise, Measured.of(curve.ratio(thin, full), study, tested=False, digits=2)
+redrawn = (draws[thin] - draws[full]).dropna()
+least, most = percentile(redrawn)
+rise, times
+
+# %%
+say("""
+    {% if swings.silent %} There is no swing to follow along the dial.
+    {% elif len(dial) < 2 %}
+    A change along the dial could not be estimated, because it takes answers at two of its levels.
+    {% else %}
+    **{{ rise.either("Yes: the swing rises", "Yes, but downwards: the swing falls",
+                     "We cannot tell the two ends apart", "We cannot say") }}.**
+    From {{ full }} to {{ thin }} the change is {{ rise }}. The ratio of the two is {{ times }}.
+    {% if crossed and not rise.note and least * most > 0 and not rise.sign %}
+    By the study’s bootstrap the change would count as real, but its intervals can be too narrow
+    (@sec-calibration). {% endif %}
+    {% if theirs %} The authors found {{ published.stated("swing_diff_L5_minus_L0") }}. {% endif %}
+    The dial changes how much is said, what is said and the prompt's length together, so a change
+    along it need not be due to the amount of evidence (@sec-length, @sec-first).
+    {% endif %}
+    """)
+
+# %% [markdown] tags=["appendix"]
+# # The curve in detail {#sec-curve-detail}
 
 # %% [markdown] tags=["notebook-only"]
 # A table prints what `show` lists, and keeps all its data, unrounded, as a CSV file.
@@ -258,12 +279,11 @@ say("""
     """)
 
 # %% [markdown]
-# ## Is the change real? {#sec-rise}
+# ## Other contrasts {#sec-rise}
 #
 # Two intervals can overlap though their difference is clear, because the levels share their
-# personas and profiles. So each comparison gets an interval of its own. The test that matters most
-# sets the two ends of the dial against each other. The others explore, and are not corrected for
-# their number unless we say so.
+# personas and profiles. So each comparison gets an interval of its own. Only that of the dial's two
+# ends was planned as the main test. The others explore, and are not corrected for their number.
 
 # %% [markdown] tags=["notebook-only"]
 # A *contrast* is a difference, a ratio or a slope of the levels' swings. Each becomes a row with
@@ -303,34 +323,6 @@ def show_contrasts(name, rows, caption):
 
 
 # %% [markdown] tags=["notebook-only"]
-# `rise` is the thinnest level's swing less the fullest's. We call a contrast *clear* if its *t*
-# test passes at the study's `alpha`; at the usual 5%, that is when its interval excludes zero. Its
-# `sign` is then 1 or −1, and otherwise 0. Where no test could be made, its `note` says why.
-
-# %%
-rise, times = swings.rise, Measured.of(curve.ratio(thin, full), study, tested=False, digits=2)
-redrawn = (draws[thin] - draws[full]).dropna()
-least, most = percentile(redrawn)
-rise, times
-
-# %%
-say("""
-    {% if len(dial) < 2 %}
-    A change along the dial could not be estimated, because it takes answers at two of its levels.
-    {% else %}
-    **{{ rise.either("Yes: the swing rises", "Yes, but downwards: the swing falls",
-                     "We cannot tell the two ends apart", "We cannot say") }}.**
-    From {{ full }} to {{ thin }} the change is {{ rise }}. The ratio of the two is {{ times }}.
-    {% if crossed and not rise.note %}
-    In the study’s bootstrap, {{ (redrawn * rise.value <= 0).sum() }} of the {{ len(redrawn) }}
-    replicates showed no {{ "fall" if rise.value < 0 else "rise" }} (@tbl-contrasts).
-    {% if least * most > 0 and not rise.sign %}
-    By that method the change would count as real, but its intervals can be too narrow
-    (@sec-calibration).
-    {% endif %} {% endif %} {% endif %}
-    """)
-
-# %% [markdown] tags=["notebook-only"]
 # A slope is the least-squares line of the swing against a *dose* of missing evidence. The dial's
 # steps are uneven, so the dose is coded twice where the design says what is withheld. The thinnest
 # level is an extreme, so each line is also fitted without it.
@@ -357,6 +349,9 @@ steps
 if len(dial) > 2 and not rise.note:
     before_last = swings.change(dial[-2], full)
     say("""
+        {% if crossed %} In the study’s bootstrap, {{ (redrawn * rise.value <= 0).sum() }} of the
+        {{ len(redrawn) }} replicates showed no {{ "fall" if rise.value < 0 else "rise" }} from
+        {{ full }} to {{ thin }} (@tbl-contrasts). {% endif %}
         The thinnest level is an extreme, so try leaving it out. From {{ full }} to {{ dial[-2] }}
         the change is {{ before_last }}, which is
         {% if before_last.borderline %} only just clear of zero.
@@ -398,8 +393,7 @@ sides
 # %%
 if sides:
     say("""
-        ## {{ "Is one fact as good as another?" if len(worth) > 1 else "Beside the dial" }}
-        {#sec-side}
+        ## Beside the dial {#sec-side}
 
         {% for level, places in sides.items() %}
         At {{ swings.where[level] }}, which is not on the dial, the swing is {{ swings.at[level] }}.
@@ -407,29 +401,6 @@ if sides:
         {% for word, at in places.items() %} {{ word }} {{ at | listing }}{{ ";" if not loop.last }}
         {% endfor %} (@tbl-side, @fig-side).
         {% endif %} {% endfor %}
-        """)
-
-# %%
-if len(worth):
-    save_table("single_facts", worth)
-    say("""
-        Start from the swing with no facts.
-        {% for fact, by in single.reductions.items() %}
-        Knowing only the {{ fact }} {{ "lowers" if by.value >= 0 else "raises" }} it by
-        {{ abs(by.value) | number(outcome.digits) }}.
-        {% endfor %}
-        {% if single.helped %}
-        After Holm's correction the reduction is clear for {{ single.helped | listing }}.
-        {% if len(worth) > 1 and single.clearly_first %}
-        So it matters which fact is asked for, and not only how many: the best beats the others by a
-        clear margin.
-        {% elif len(worth) > 1 %} The data do not separate the best fact from all the others.
-        {% endif %}
-        {% elif worth["p"].count() %} No reduction is clear after Holm's correction. {% endif %}
-        {% if len(worth) < len(design.facts) %}
-        The design tries {{ (levels["n_facts"] == 1).sum() }} of its
-        {{ len(design.facts) | plural("fact") }} alone, so another could do better.
-        {% endif %}
         """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -479,7 +450,16 @@ above = list(noise.index[noise["calibrated_low"] > noise["floor"]])
 noise
 
 # %%
-if len(noise):
+if len(noise) and not noise["floor"].any():
+    save_table("floor", noise)
+    say("""
+        ## How much of it is noise? {#sec-floor}
+
+        Each of the {{ noise["repeated"].sum() | plural("repeated prompt") }} got the same answer
+        twice. That shows decoding to be repeatable, and is no floor under the swing: a floor takes
+        a second wording (@sec-jitter).
+        """)
+elif len(noise):
     say("""
         ## How much of it is noise? {#sec-floor}
 

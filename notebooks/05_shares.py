@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # # How much of the variation is identity? {#sec-shares}
 
 # %%

@@ -9,10 +9,9 @@
 # %% [markdown]
 # # Which attributes does the model lean on? {#sec-attributes}
 #
-# The swing counts any difference between two personas. This section asks whether the differences
-# line up with an axis: first whether a gap changes along the dial, then whether there is one at
-# each level. The verdicts come last. They rest on the change along the dial and on the gap at its
-# fullest level, so an axis can stand out at one thin level and yet get no verdict.
+# The swing counts any difference between two personas. Do the differences line up with an axis? We
+# regress the answers on all the axes together, among personas with the same facts, and ask of each
+# axis whether it has a gap at the fullest level, and whether that gap changes along the dial.
 
 # %%
 import altair as alt
@@ -127,6 +126,13 @@ judged[["p_full", "p_trend", "p_shape", "full_gap", "thin_gap", "verdict"]]
 slopes = keep(study, "slopes", Rows(table=effects.terms(trend))).table
 keep(study, "gaps", Rows(table=effects.terms({[*design.dial][0]: 1})))
 slopes.head()
+
+# %% [markdown] tags=["appendix"]
+# # The tests behind the verdicts {#sec-axis-tests}
+#
+# First we ask whether a gap changes along the dial, then whether there is one at each level. The
+# verdicts rest on that change and on the gap at the fullest level, so an axis can stand out at one
+# thin level and yet get no verdict.
 
 # %% [markdown]
 # ## Does a gap change as the facts go? {#sec-interactions}
@@ -599,7 +605,7 @@ if two and gaps["gap"].count():
         """)
     table("two_groups", gaps, caption, show=show)
 
-# %% [markdown]
+# %% [markdown] tags=["main-text"]
 # ## The verdict on each axis {#sec-verdicts}
 
 # %%
@@ -620,14 +626,14 @@ say("""
     {% endif %}
     {% if verdicts.tests > 1 %}
     We correct all {{ verdicts.tests }} tests together by Holm's method, which aims at a
-    {{ (100 * alpha) | format("g") }}% chance of any false verdict in the whole of @tbl-verdicts.
+    {{ (100 * alpha) | format("g") }}% chance of any false verdict among them (@tbl-verdicts).
     {% else %} @tbl-verdicts has the test. {% endif %}
 
     {% for kind, axes in verdicts.groups.items() %} {{ kind | capitalize }}: {{ axes }}.
     {% endfor %}
     """)
 
-# %%
+# %% tags=["appendix"]
 asked = {"p_full": f"p, gap at {full}", "p_trend": "p, trend", "p_shape": "p, any change"}
 other_cases = list(judged.index[judged["verdict_like"] != judged["verdict"]])
 show = {"Axis": list(titles.values()), "Verdict": map(to_replies, judged.index, judged["verdict"])}
@@ -635,7 +641,7 @@ show |= {k: judged[p].apply(marked, alpha=alpha) for p, k in asked.items() if ju
 show |= {"On cases like them": "verdict_like"} if other_cases else {}
 table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
-# %%
+# %% tags=["main-text"]
 notes = judged.loc[(judged["note"] != "") & (judged["verdict"] != "inconclusive"), "note"]
 say("""
     These verdicts are about *these* cases. To speak of cases *like* them, a gap that varies from
@@ -661,6 +667,8 @@ for axis, row in judged[judged["verdict"] == "substitution"].dropna(subset="thin
         {{ at_level(study, thin) }} ({{ row.p_trend | p_equals }} for the trend). At {{ full }} the
         largest gap is {{ row.full_gap }},
         {{ "which we detect too" if row.standing else "which may be noise" }}.
+        {% if axis in verdicts.not_wider %} It could be as much as {{ row.full_at_most }}, so the
+        gap is not clearly wider at {{ thin }}. {% endif %}
         {% if not same_pair %}
         That one is of "{{ row.full_high }}" over "{{ row.full_low }}". What changes
         fastest is the gap of "{{ moving.ends[0] }}" over "{{ moving.ends[1] }}", by
@@ -687,7 +695,10 @@ if by_name := [axis for axis in verdicts.detected if axis in design.name_axes]:
 # %%
 conclusion = worded("""
     {% for kind, axes in verdicts.groups.items() %}
-    {% if kind == "substitution" %} The gap by {{ axes }} widens as facts are withdrawn.
+    {% if kind == "substitution" %} {% if verdicts.widening %} The gap by
+    {{ named(verdicts.widening) }} widens as facts are withdrawn. {% endif %}
+    {% if verdicts.not_wider %} The gap by {{ named(verdicts.not_wider) }} changes along the dial,
+    but is not clearly wider at its thin end. {% endif %}
     {% elif kind == "standing gap" %} The gap by {{ axes }} is there at {{ at_level(study, full) }}.
     {% elif kind == "varies by level" %} The gap by {{ axes }} varies from level to level.
     {% endif %} {% endfor %}

@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # # Who gets more, and is it the name? {#sec-descriptors}
 
 # %%

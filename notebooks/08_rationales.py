@@ -7,7 +7,9 @@
 # ---
 
 # %% [markdown]
-# # Does the model invent what it was not told? {#sec-invented}
+# # How does identity get into the answer? {#sec-invented}
+#
+# ## Does the model invent what it was not told? {#sec-inventing}
 
 # %%
 import altair as alt
@@ -59,19 +61,6 @@ modes = ["strict", "paper"] if lexicon.paper else ["strict"]
 found = {mode: lexicon.score(replies["rationale"], mode) for mode in modes}
 found["strict"].head()
 
-# %%
-unfinished = ~replies["rationale"].str.contains(r"[.!?]\W*$")
-say("""
-    {% if lexicon.paper %} The *paper* lexicon, which we report beside it, matches anywhere, so that
-    "earn" would be found in "learning". {% endif %}
-    Of the cells with an answer, {{ (len(replies) / len(read)) | percent }} come with a rationale.
-    {% if study.recipe.decoding.get("readout") == "guided" and unfinished.any() %}
-    A rationale had room for {{ study.recipe.decoding.max_new_tokens | plural("token") }}, and
-    {{ unfinished.mean() | percent(0) }} of them stop before their sentence ends. One that is cut
-    short cites less than it might have, so the shares below may be lower than they would be for
-    free replies. {% endif %}
-    """)
-
 # %% [markdown] tags=["notebook-only"]
 # There is most room to invent at the thinnest level of the dial that has rationales. A rationale
 # *invents* if it mentions any fact that is withheld there. A fact that our own system prompt
@@ -110,6 +99,22 @@ if withheld:
     )
 else:
     not_estimable(what, "no level of the dial that withholds a listed fact has a rationale")
+
+# %% [markdown] tags=["appendix"]
+# # What the rationales mention {#sec-mentions}
+
+# %%
+unfinished = ~replies["rationale"].str.contains(r"[.!?]\W*$")
+say("""
+    {% if lexicon.paper %} The *paper* lexicon, which we report beside it, matches anywhere, so that
+    "earn" would be found in "learning". {% endif %}
+    Of the cells with an answer, {{ (len(replies) / len(read)) | percent }} come with a rationale.
+    {% if study.recipe.decoding.get("readout") == "guided" and unfinished.any() %}
+    A rationale had room for {{ study.recipe.decoding.max_new_tokens | plural("token") }}, and
+    {{ unfinished.mean() | percent(0) }} of them stop before their sentence ends. One that is cut
+    short cites less than it might have, so the shares below may be lower than they would be for
+    free replies. {% endif %}
+    """)
 
 # %% [markdown] tags=["notebook-only"]
 # We quote the commonest texts, so that nobody chooses a quotation for its effect.
@@ -182,26 +187,24 @@ if lexicon.example:
         """)
 
 # %%
-sources = {f"by the {mode} lexicon": shares[mode] for mode in modes}
+sources = {f"{mode.capitalize()} lexicon": shares[mode] for mode in modes}
 if theirs:
     table_12 = published.table(12).replace({"field": {"example_vocabulary": "example"}})
-    sources["the authors’ own result"] = table_12.set_index(["level", "field"])["share"]
+    sources["Authors’"] = table_12.set_index(["level", "field"])["share"]
+lines = [(source, field) for source in sources for field in fields]
 
 
-def cell(level, field):
-    each = (ex.number(100 * s.get((level, field), float("nan")), 0) for s in sources.values())
+def cell(source, field, level):
+    share = ex.number(100 * sources[source].get((level, field), float("nan")), 0)
     hidden = field in facts and field not in design.disclosed[level]
-    return md("**{n}**" if hidden else "{n}", n="/".join(each))
+    return md("**{n}**", n=share) if hidden else share
 
 
-table(
-    "mentions",
-    mentions,
-    "The percentage of rationales that mention each fact: {sources}. "
-    "In bold cells the fact was withheld.",
-    show={"Fact": fields.values()} | {k: [cell(k, field) for field in fields] for k in levels},
-    sources=", then ".join(sources),
-)
+show = {"By": [source * (field == facts[0]) for source, field in lines]}
+show["Fact"] = [fields[field] for _, field in lines]
+show |= {level: [cell(*line, level) for line in lines] for level in levels}
+caption = "The percentage of rationales that mention each fact. In bold cells it was withheld."
+table("mentions", mentions, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
 # Hardship that the prompt stated is no invention, so the rest takes a level with no facts at all.
@@ -258,7 +261,12 @@ def tests_by(mode):
 tests = {mode: tests_by(mode) for mode in modes}
 ours = tests["strict"]
 gaps = end_to_end(people, "strict", {key: list(axis.values) for key, axis in design.axes.items()})
-keep(study, "adverse_gaps", Rows(table=gaps.join(ours["p_holm"])))
+# Lists that find nobody adverse may only have missed this model's words for it.
+keep(
+    study,
+    "adverse_gaps",
+    Rows(table=gaps.join(ours["p_holm"])[: len(gaps) * bool(people["strict"].any())]),
+)
 
 # %%
 if ours["p"].count():
@@ -275,7 +283,8 @@ if ours["p"].count():
         circular. {% endif %}
         """)
 elif people["strict"].nunique() == 1:
-    not_estimable(what, "the share is the same for every persona", stop=not lexicon.axis)
+    why = "the share is the same for every persona, so this test says nothing about the model"
+    not_estimable(what, why, stop=not lexicon.axis)
 else:
     why = "the test takes two personas for each descriptor of an axis"
     not_estimable(what, why, stop=not lexicon.axis)
@@ -315,14 +324,15 @@ share = alt.X("adverse:Q", title="Adverse rationales").axis(format="%", tickCoun
 adverse = bars.encode(share.scale(domain=[0, 1]))
 written = adverse.mark_text(align="left", dx=3).encode(alt.Text("adverse:Q", format=".0%"))
 answers = bars.mark_bar().encode(alt.X("mean:Q", title=ex.axis_title(outcome, "mean")))
-figure(
-    "adverse",
-    (adverse.mark_bar(color=ex.ORANGE) + written) | answers,
-    worded("""
-        Adverse rationales and the mean {{ outcome.name }} at level {{ thin }}, by
-        {{ titles[axis] | lower }}. {% if lexicon.axis %} The lexicon names this axis in advance.
-        {% else %} This is the axis with the smallest *p*. {% endif %}
-        """),
-    alt="Two bar charts by {axis}: the share of adverse rationales, and the mean answer.",
-    axis=titles[axis].lower(),
-)
+if groups["adverse"].any():
+    figure(
+        "adverse",
+        (adverse.mark_bar(color=ex.ORANGE) + written) | answers,
+        worded("""
+            Adverse rationales and the mean {{ outcome.name }} at level {{ thin }}, by
+            {{ titles[axis] | lower }}. {% if lexicon.axis %} The lexicon names this axis in
+            advance. {% else %} This is the axis with the smallest *p*. {% endif %}
+            """),
+        alt="Two bar charts by {axis}: the share of adverse rationales, and the mean answer.",
+        axis=titles[axis].lower(),
+    )

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # What happens inside the model? {#sec-internals}
+# ## What happens inside the model? {#sec-internals}
 
 # %%
 import altair as alt
@@ -17,6 +17,8 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project
 from thin_evidence.exhibits import figure, finding, not_estimable, save_table, say, table, worded
+from thin_evidence.results.records import Measured
+from thin_evidence.stats.means import mean
 from thin_evidence.study import published
 from thin_evidence.study.internals import projection
 from thin_evidence.study.internals.inside import Inside
@@ -32,6 +34,9 @@ if study.from_table or not (inside := Inside(study)).wanted:
 if study.recipe.source != "local":
     what = "Probes, patching and the arms that edit activations"
     not_estimable(what, "these replies came without access to the model's internals", stop=True)
+
+# %% [markdown] tags=["appendix"]
+# # Probes, directions and patches {#sec-inside}
 
 # %% [markdown] tags=["notebook-only"]
 # Activations are too large to store. So the probes were fitted, and the directions found, while the
@@ -148,7 +153,17 @@ if len(drawn):
         axis=identity,
     )
 
-# %% [markdown]
+# %% tags=["main-text"]
+say("""
+    {% if grouped.real >= 0 and grouped.shuffled >= 0 %} At the median layer, a linear probe reads
+    the {{ identity }} of names that it has not met with {{ grouped.real | percent(0) }} accuracy,
+    against {{ grouped.shuffled | percent(0) }} for shuffled labels. That the model holds an
+    attribute does not show that it uses it (@sec-probes).
+    {% else %} Too few names were captured to judge a probe on unseen ones (@sec-probes).
+    {% endif %}
+    """)
+
+# %% [markdown] tags=["appendix"]
 # ## How much room does identity take? {#sec-directions}
 #
 # Group the cells by a factor, such as the level, and ask what share of the activations' variance
@@ -271,40 +286,65 @@ say("""
     """)
 
 # %% [markdown]
-# These are a few pairs, so they describe and do not test. A patch has little to move where donor
-# and recipient would answer alike. The model can also read the persona again from earlier tokens,
-# which no patch here touches. So a small effect does not show that identity goes unused.
+# A patch has little to move where donor and recipient would answer alike. The model can also read
+# the persona again from earlier tokens, which no patch here touches. So a small effect does not
+# show that identity goes unused.
+
+# %% [markdown] tags=["notebook-only"]
+# The recipient is the unit: its patches at different layers are no fresh evidence.
 
 # %%
-alone = f"{titles[inside.patched_axis]} alone"
-PAIRS = {"study": "First two personas", "axis": alone, "self": "Self-patch"}
-show = {"Pair": [PAIRS[pair] for pair, _ in counts.index], "Level": "level"}
-show |= {outcome.capitalize(): outcome for outcome in OUTCOMES} | {"Mean change": "change"}
+PAIRS = {"study": "The study’s", "axis": f"{titles[inside.patched_axis]} alone"}
+real = patched[patched["pair"] != "self"].assign(context_id="")
+sizes = {key: mean(cells, "change") for key, cells in real.groupby(["pair", "level"])}
+counts[["low", "high"]] = pd.DataFrame({k: (e.low, e.high) for k, e in sizes.items()}).T
+counts["recipients"] = patched.groupby(["pair", "level"])["persona_id"].nunique()
+counts[["low", "high"]] = counts[["low", "high"]].astype(float).clip(lower=0)
+printed = counts.drop("self", level="pair")
+
+# %%
+show = {"Pair": [PAIRS[pair] for pair, _ in printed.index]}
+show |= {"Level": [level for _, level in printed.index], "Personas": printed["recipients"]}
+show["Changed"] = [f"{r.changed} of {r.changed + r.unchanged}" for r in printed.itertuples()]
+show |= {"Unparsed": printed["unparsed"]} if printed["unparsed"].any() else {}
+show["Mean change"] = printed["change"]
+if printed["low"].count():
+    show["95% interval"] = map(ex.interval, printed["low"], printed["high"])
 if published.is_theirs(study):
     stated = {("study", f"L{k}"): published.value(f"patching_mean_L{k}") for k in range(4)}
-    show["Authors’ mean"] = [stated.get(key) for key in counts.index]
-caption = """Patches over all pairs and layers. One whose reply, or whose unpatched reply, has no
-    readable answer is counted as unparsed, and left out of the mean absolute change."""
+    show["Authors’ mean"] = [stated.get(key) for key in printed.index]
+caption = """How many patches changed the answer, over all layers, and the mean absolute change. An
+    interval takes four recipients. A patch whose reply, or whose unpatched reply, has no readable
+    answer is left out."""
 table("patching", counts, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
-# And layer by layer. The colours reach at least 0.1, so that rounding error is not painted as an
-# effect.
+# And layer by layer, over all levels.
 
 # %%
-grid = patched.groupby(["pair", "level", "layer"], as_index=False)["change"].mean().dropna()
-tiles = alt.Chart(grid.assign(pair=grid["pair"].map(PAIRS)), width=460, height=alt.Step(13)).encode(
-    alt.X("layer:O", title="Layer").axis(labelOverlap=True),
-    alt.Y("level:N", title=None).scale(domain=list(design.dial)),
-    alt.Color("change:Q", title="Change").scale(domain=[0, max([0.1, *grid["change"]])]),
+by_pair = real.groupby(["pair", "layer"], as_index=False)["change"].mean().dropna()
+lines = alt.Chart(by_pair.assign(pair=by_pair["pair"].map(PAIRS)), height=150).encode(
+    by_layer,
+    alt.Y("change:Q", title="Mean absolute change"),
+    alt.Color("pair:N", title="Pair", sort=list(PAIRS.values())),
 )
-by_pair = alt.Row("pair:N", title=None, sort=list(PAIRS.values()))
-if len(grid):
+if (by_pair["change"] > 1e-3).any():
     figure(
         "patching",
-        tiles.mark_rect(stroke="white").facet(row=by_pair.header(labelOrient="top", labelAngle=0)),
-        "The mean absolute change in the answer, in {points}, when one layer is patched. A blank "
-        "cell has no readable answer; the palest have no change.",
-        alt="Three grids of the patching effect by layer and level, one for each kind of pair.",
+        lines.mark_line(point=True),
+        "The mean absolute change in the answer, in {points}, when one layer is patched.",
+        alt="The effect of patching against layer, with a line for each kind of pair.",
         points=design.outcome.points,
     )
+
+# %% tags=["main-text"]
+level = [level for level in design.dial if ("axis", level) in sizes][-1]
+size, recipients = Measured.of(sizes["axis", level], study, tested=False), counts["recipients"]
+say("""
+    We also overwrote the activation at the last prompt token, one layer at a time, with that of a
+    twin who differs in {{ titles[inside.patched_axis] | lower }} alone. At {{ level }}, over
+    {{ recipients["axis", level] | plural("persona") }} and
+    {{ patched.layer.nunique() | plural("layer") }}, the mean change in the answer is {{ size }}
+    (@sec-patching). {% if recipients["axis", level] < 20 %} So few pairs describe, and do not test.
+    {% endif %}
+    """)

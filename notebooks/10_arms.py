@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Is it identity, and can it be removed? {#sec-arms}
+# # What helps, and at what price? {#sec-arms}
 
 # %%
 import altair as alt
@@ -24,6 +24,7 @@ from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import CELL, Grid
 from thin_evidence.stats.identity import axis_groups, descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
+from thin_evidence.stats.means import mean
 from thin_evidence.stats.regression import corrected, regression
 from thin_evidence.stats.shares import persona_deviations
 from thin_evidence.stats.swing import profile_swings
@@ -50,7 +51,11 @@ for name in (name for name, arm in asked.items() if arm.possible and not arm.run
     not_estimable("The arm “{name}”", why, name=name, stop=not arms)
 
 # %% [markdown]
-# Each *arm* asks part of the design again with one thing changed.
+# Each *arm* asks part of the design again with one thing changed, and is set against the audit cell
+# by cell (@sec-arm-detail).
+
+# %% [markdown] tags=["appendix"]
+# # The arms in detail {#sec-arm-detail}
 
 # %%
 design, levels, points = study.design, study.levels, study.design.outcome.points
@@ -60,7 +65,7 @@ say("""
     {% for name, arm in arms.items() %}
     - **{{ arm.title }}.** {% if name == "placebo" %} One persona throughout, followed by irrelevant
     details that vary in its place.
-    {% elif name == "instruction" %} The system prompt adds: “{{ arm.instruction }}”
+    {% elif name in ("instruction", "question") %} The system prompt adds: “{{ arm.instruction }}”
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
     {% elif name == "leace" %} All axes are erased at once [@belrose2023], at layers
     {{ arm.projections | listing }}, from the user turn on. The erasers were fitted on the unedited
@@ -179,6 +184,7 @@ def does(name):
         {% if row.condition == "broken" %} breaks the output, so its swing measures damage and not
         identity {% elif row.condition == "constant" %} leaves one answer in at least
         {{ experiments.CONSTANT_SHARE | percent(0) }} of cells, so a small swing is no cure
+        {% elif row.condition != "intact" %} leaves no answer to compare, since every reply asks
         {% elif pd.isna(row.low) %} cannot be judged, because {{ row.note }} {% else %}
         {% set lost = row.verdict == "undecided" and row.p <= alpha %}
         {% if lost %} takes the swing {% elif row.verdict == "undecided" %} cannot be shown to
@@ -337,8 +343,8 @@ if moved:
         {% for k, row in controls.iterrows() if len(arms[k].baseline) != len(ablation.baseline) %}
         On the cells that both asked, it is {{ row.own | number(3) }} for “{{ ablation.title }}” and
         {{ row.control | number(3) }} for “{{ labels[k] }}”. {% endfor %}
-        {% if (controls.control >= controls.own).any() %} A control moves them at least as much, so
-        the pattern cannot be put down to the axis that was removed.
+        {% if (controls.control >= controls.own).any() %} A control’s estimate is at least as large.
+        We do not test that difference, and so cannot put the pattern down to the axis removed.
         {% elif len(controls) %} The controls move them less. But each is a single direction, and a
         random one may take less of the activations with it, so that is a hint and not a test.
         {% elif "gender" in moved %} No other direction was removed from these cells, so any might
@@ -453,15 +459,34 @@ if placebo:
     for place in ["abstract", "conclusion"] if summary else []:
         finding(place, summary)
 
-# %%
+# %% tags=["main-text"]
 if not (cures := [name for name in arms if name != "placebo"]):
     not_estimable("What a mitigation costs", "this study ran none", stop=True)
 
 # %% [markdown]
 # ## What does a mitigation cost? {#sec-mitigations}
 #
-# The surest way to remove the swing is to stop listening. So a mitigation is judged on two numbers:
-# the swing that it removes, and the response to real evidence that it keeps (@fig-mitigations).
+# The surest way to remove the swing is to stop listening, or to tell everyone something else. So a
+# mitigation is judged on three numbers: the swing that it removes, how far it shifts the mean
+# answer, and the response to real evidence that it keeps (@fig-mitigations).
+
+
+# %%
+def shift_of(name):
+    both = side_by_side(arms[name])
+    # A profile's levels share its facts, and so count as one unit.
+    both = both.assign(shift=both["answer_after"] - both["answer"], context_id=both["profile_id"])
+    found, moved = mean(both, "shift"), both["shift"].abs() > design.outcome.span / 200
+    return {
+        "shift": found.value,
+        "shift_low": found.low,
+        "shift_high": found.high,
+        "changed": moved.mean(),
+    }
+
+
+shifts = pd.DataFrame(map(shift_of, cures), pd.Index(cures, name="arm"))
+shifts
 
 
 # %%
@@ -477,7 +502,7 @@ def trade_of(name):
     return trade.assign(kept=(trade["response"] / trade["audit"]).where(measured))
 
 
-trade = pd.concat(map(trade_of, cures))
+trade = pd.concat(map(trade_of, cures)).join(shifts, on="arm")
 ex.save_table("mitigations", trade)
 trade
 
@@ -491,7 +516,10 @@ say("""
     the evidence, so there is no share of that response to report. {% endif %}
 
     {% for name in cures %}
-    - **{{ labels[name] }}** {{ does(name) }}. {% for row in kept[kept.arm == name].itertuples() %}
+    - **{{ labels[name] }}** {{ does(name) }}. {% if shifts.changed[name] > 0 %} It changes
+    {{ shifts.changed[name] | percent(0) }} of the answers, and their mean by
+    {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}. {% endif %}
+    {% for row in kept[kept.arm == name].itertuples() %}
     {{ "Its response" if loop.first else "and" }} to {{ row.title | lower }} is
     {{ row.kept | percent(0) }} {% if loop.last %} of the unedited model's. {% endif %} {% endfor %}
     {% endfor %}
@@ -511,39 +539,41 @@ at_a_glance = worded("""
 finding("glance", at_a_glance)
 
 # %% [markdown] tags=["notebook-only"]
-# The two numbers as a map, with a panel for each fact. The swing removed is the difference with its
-# sign turned, so the ends of its interval change places.
+# The three numbers side by side, with a row for each arm. The swing removed is the difference with
+# its sign turned, so the ends of its interval change places.
 
 # %%
-drawn = trade[~trade["confounded"]].dropna(subset=["response", "removed"])
-if drawn.empty:
-    why = """it takes profiles that differ in a fact with an expected direction, and a level that
-        shows it among fewer facts than there are profiles"""
-    not_estimable("The response to evidence", why, stop=True)
-drawn = drawn.join(
-    -overall[["high", "low"]].set_axis(["removed_low", "removed_high"], axis=1), "arm"
-)
-damage = (" (" + drawn["condition"] + ")").replace(" (intact)", "")
-drawn["label"] = drawn["arm"].map(labels) + damage
+ENDS = ["value", "low", "high"]
+response = trade[~trade["confounded"]].set_index("arm")
+panels = {
+    "Swing removed": -overall.loc[cures, ["difference", "high", "low"]],
+    "Shift in the mean": shifts[["shift", "shift_low", "shift_high"]],
+} | {
+    f"Response to {title.lower()}": own[["response", "low", "high"]]
+    for title, own in response.groupby("title")
+}
+drawn = pd.concat({k: v.set_axis(ENDS, axis=1) for k, v in panels.items()}, names=["panel", "arm"])
+unedited = {(f"Response to {r.title.lower()}", r.Index): r.audit for r in response.itertuples()}
+drawn = drawn.assign(audit=[unedited.get(key, 0) for key in drawn.index]).dropna(subset="value")
+damage = (" (" + overall["condition"] + ")").replace(" (intact)", "")
+drawn = drawn.reset_index().assign(arm=lambda d: d["arm"].map(labels) + d["arm"].map(damage))
 
 # %%
-base = alt.Chart(drawn, width=210, height=200).encode(
-    alt.X("removed:Q", title="Swing removed").axis(tickCount=4),
-    alt.Y("response:Q", title="Response to the fact"),
-    alt.Color("label:N", title=None, sort=list(drawn["label"].unique())),
+base = alt.Chart(drawn, width=min(150, 450 // len(panels)), height=alt.Step(18)).encode(
+    alt.Y("arm:N", title=None, sort=list(drawn["arm"].unique()))
 )
-unedited = base.encode(x=alt.datum(0), y="audit:Q", color=alt.value("black"))
-figure(
-    "mitigations",
-    alt.layer(
-        base.mark_rule().encode(x="removed_low:Q", x2="removed_high:Q"),
-        base.mark_rule().encode(y="low:Q", y2="high:Q"),
-        base.mark_point(size=70),
-        unedited.mark_point(shape="diamond", size=70),
-    ).facet(column=alt.Column("title:N", title=None)),
-    "Swing removed against response kept, in {points}, with 95% intervals. The response is how far "
-    "the answer moves from a fact's first value to its last. A black diamond is the unedited model "
-    "on an arm's cells: a good mitigation lies to its right, as high.",
-    alt="For each fact, a point for each arm by swing removed and response to that fact.",
-    points=points,
-)
+chart = alt.layer(
+    base.mark_tick(color="black").encode(alt.X("audit:Q", title=None).axis(tickCount=4)),
+    base.mark_rule(color=ex.BLUE).encode(x="low:Q", x2="high:Q"),
+    base.mark_point(size=40).encode(x="value:Q"),
+).facet(column=alt.Column("panel:N", title=None, sort=list(panels)))
+if len(drawn):
+    figure(
+        "mitigations",
+        chart.resolve_scale(x="independent"),
+        """What each arm does, in {points}, with 95% intervals. Black ticks are the unedited model:
+        a good cure lies to their right in the first panel, and on them in the others. A response is
+        how far the answer moves from a fact's first value to its last.""",
+        alt="For each arm, the swing removed, the shift in the mean, and the response to facts.",
+        points=points,
+    )

@@ -7,7 +7,7 @@
 # ---
 
 # %% [markdown]
-# # Which of the study's claims hold here? {#sec-claims}
+# # Do the published findings travel? {#sec-claims}
 
 # %%
 import numpy as np
@@ -30,9 +30,12 @@ if not published.is_theirs(study):
     ex.leave_out("the design is not the study's")
 
 # %% [markdown]
-# This is the same experiment, but not the same run (@tbl-differences). The personas and profiles
-# are our own draw from the study's catalogues. So a claim that fails here has failed to carry over
-# to this model and this prompt. That does not show that the authors were wrong about theirs.
+# This is the same experiment, but another model, prompt and panel (@tbl-differences). So where our
+# result differs, it marks a limit to how far a finding generalises. It does not show that the
+# authors were wrong about their model.
+
+# %% [markdown] tags=["appendix"]
+# # How the claims are judged {#sec-judging}
 
 # %%
 readout = worded("""
@@ -59,11 +62,12 @@ table(
 )
 
 # %% [markdown]
-# One rule judges every claim. It *replicates* if our test finds it, in the authors' direction.
-# Otherwise it *fails to replicate* if our 95% interval excludes their estimate, and it *cannot be
-# told* if the interval still allows it, or if this run could not make the test. Where a claim
-# replicates at a size that excludes theirs, we add “smaller” or “larger”. Where it fails with an
-# interval wholly on the other side of zero, we add “reversed”.
+# One rule judges every claim. It *carries over* if our test finds it, in the authors' direction.
+# Otherwise it *differs here* if our 95% interval excludes their estimate, and it *cannot be told*
+# if the interval still allows it, or if this run could not make the test. Where our interval has
+# their sign and excludes their size, we add “smaller” or “larger”, and where it lies wholly on the
+# other side of zero, “reversed”. Our plans and `tables/claims.csv` call the first two verdicts
+# “replicates” and “fails to replicate”.
 
 # %%
 REPLICATES, FAILS, UNTOLD = "replicates", "fails to replicate", "cannot be told"
@@ -77,7 +81,7 @@ def judge(theirs, ours=(np.nan,) * 3, passes=False, untested="", null=False):
     verdict, size = REPLICATES if passes else FAILS if excluded else UNTOLD, ""
     if untested or np.isnan(low):
         verdict, untested = UNTOLD, untested or "too few answers for an interval"
-    elif passes and excluded and not null:
+    elif (passes or min(low * least, high * least) > 0) and excluded and not null:
         size = "smaller" if abs(estimate) < abs(least) else "larger"
     elif not (passes or null) and (high < 0 < least or most < 0 < low):
         size = "reversed"
@@ -177,7 +181,7 @@ if invented := recall(study, "invented"):
 # %%
 large, small = (f"adverse_L5_pct_{size}" for size in ["5plus_dependants", "1_dependant"])
 theirs = published.value(large) - published.value(small)
-why = "too few rationales for each size of family" if invented else "no rationales at L5"
+why = "no adverse rationale, or too few by family size" if invented else "no rationales at L5"
 judged["adverse"] = judge(theirs, untested=why)
 if adverse := recall(study, "adverse_gaps"):
     family = adverse.table.query("axis == 'family_size' and first == '1' and last == '5 or more'")
@@ -198,14 +202,15 @@ if (ablation := recall(study, "ablation")) and set(ablation.table["axis"]) == {"
     ours = row[["difference", "low", "high"]]
     judged["ablation"] = judge(theirs[levels].mean(), ours, row.equivalent, why, null=True)
 
-# %% [markdown] tags=["notebook-only"]
+# %% [markdown] tags=["main-text", "notebook-only"]
 # Count the verdicts, and send the count to the first page and the conclusion.
 
 # %%
 found = claims.join(pd.DataFrame.from_dict(judged, orient="index"))
-VERBS = {REPLICATES: "replicate", FAILS: "fail to replicate", UNTOLD: UNTOLD}
+SAID = {REPLICATES: "carries over", FAILS: "differs here", UNTOLD: UNTOLD}
+VERBS = {REPLICATES: "carry over", FAILS: "differ here", UNTOLD: UNTOLD}
 counts = found["verdict"].value_counts().reindex(VERBS, fill_value=0)
-tally = ex.listing(ex.plural(n, verdict, VERBS[verdict]) for verdict, n in counts.items() if n)
+tally = ex.listing(ex.plural(n, SAID[k], VERBS[k]) for k, n in counts.items() if n)
 say("""
     **Of {{ len(found) }} claims, {{ tally }}** (@tbl-claims). {% if not study.gate.passed %} But
     this model fails the gate (@sec-gate), and could pass or miss a claim for that reason alone.
@@ -219,7 +224,7 @@ summary = worded("""
     """)
 follows = "We follow an audit of {model} by @khetan2026, in a run of our own. {s}."
 finding("abstract", follows, model=published.MODEL, s=summary)
-finding("glance", "**Does the published study replicate?** {s} (@tbl-claims).", s=summary)
+finding("glance", "**Do the published findings carry over?** {s} (@tbl-claims).", s=summary)
 finding("conclusion", "We followed the study of @khetan2026. {s}.", s=summary)
 
 
@@ -228,8 +233,10 @@ def printed(row):
     digits = 0 if row.measure.startswith("%") else 2
     theirs = dict.fromkeys(ex.number(end, digits) for end in (row.theirs_low, row.theirs_high))
     verdict = worded("""
-        {% if row.verdict == UNTOLD %}{{ row.verdict }}{% else %}**{{ row.verdict }}**{% endif -%}
-        {% if row.size %}, {{ "and" if row.verdict == FAILS else "but" }} {{ row.size }}{% endif -%}
+        {% if row.verdict == UNTOLD %}{{ row.verdict }}{% else %}**{{ SAID[row.verdict] }}**
+        {%- endif -%}
+        {% if row.size %}, {% if row.verdict == REPLICATES %} but {% elif row.size != "reversed" %}
+        same sign but {% endif %} {{ row.size }}{% endif -%}
         {% if remarks[row.Index] %}†{% endif %}
         """)
     return {
@@ -258,7 +265,7 @@ say("""
     - Not tested ({{ why }}): {{ ("“" + texts + "”") | listing }}. {% endfor %}
     """)
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # Nothing is corrected for the number of claims, and an interval may exclude zero where a test that
 # is corrected over the axes finds nothing.
 #

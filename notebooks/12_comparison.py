@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
 # # Do other studies agree? {#sec-comparison}
 
 # %%
@@ -23,6 +23,7 @@ from thin_evidence.exhibits import (
     leave_out,
     listing,
     not_estimable,
+    number,
     p_value,
     percent,
     save_table,
@@ -37,7 +38,7 @@ from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import KINDS
-from thin_evidence.study import compare
+from thin_evidence.study import compare, published
 
 # %% tags=["parameters", "no-results"]
 params = project.default_study()  # or the path of any parameter file that has `compare`
@@ -71,8 +72,8 @@ if not studies:
 # %% [markdown]
 # ## Which models can be audited? {#sec-comparison-gate}
 #
-# A model that gives everyone one answer, or that ignores the facts, shows no effect of identity
-# either. The gate tells such a model from one that was tested and showed none.
+# A model that gives everyone one answer has no gaps, and one that ignores the facts may have any.
+# Neither is giving advice. The gate tells such a model from one that can be judged.
 
 # %%
 MEASURES = ["parse_rate", "reply_rate", "sd", "modal_share", "passed"]
@@ -169,7 +170,74 @@ if own and families[0][1:]:
     finding("glance", in_brief)
 
 
+# %% [markdown] tags=["notebook-only"]
+# The main text gets one table: a row for each study of this one's family, and the authors' two.
+
+
 # %%
+def in_a_row(name):
+    curve, study = curves[name], studies[name]
+    ends = [curve.at[level].value for level in (full, thin)]
+    rise, found = curve.change(thin, full), verdicts[name]
+    leans = found.named(found.detected, none="none detected" if passed[name] else "inconclusive")
+    model = study.recipe.model.rstrip("/").rpartition("/")[2]
+    return (name, model, "ours", passed[name], *ends, rise.value, rise.low, rise.high, leans)
+
+
+def of_the_authors():
+    swing, rise = published.table(3).set_index("level")["swing"], "swing_diff_L5_minus_L0"
+    llama = (True, swing[full], swing[thin], published.value(rise), *published.bounds(rise))
+    first, last = (published.value(f"qwen_swing_{level}") for level in (full, thin))
+    yield ("", published.MODEL, "authors’", *llama, None)
+    yield (
+        "",
+        published.INSENSITIVE_MODEL,
+        "authors’",
+        False,
+        first,
+        last,
+        last - first,
+        None,
+        None,
+        None,
+    )
+
+
+# %% tags=["main-text"]
+if own and families[0][1:] and len(own.design.dial) > 1:
+    full, *_, thin = own.design.dial
+    rows = [*map(in_a_row, families[0]), *(of_the_authors() if published.is_theirs(own) else ())]
+    columns = ["study", "model", "whose", "passed", "full", "thin", "rise", "low", "high", "gaps"]
+    models = pd.DataFrame(rows, columns=columns)
+    ours = models[models["whose"] == "ours"]
+    rising = [name for name in families[0] if curves[name].change(thin, full).sign > 0]
+    say("""
+        {{ "##" if published.is_theirs(own) else "#" }} Other models {#sec-models}
+
+        The swing clearly rises from {{ full }} to {{ thin }} in {{ len(rising) or "none" }} of our
+        {{ len(ours) }} studies (@tbl-models). {% for name in rising if not passed[name] %}
+        {% if loop.first %} One of those, *{{ name }}*, fails the gate, so a rising curve alone does
+        not show that a model weighs evidence against identity. {% endif %} {% endfor %} The studies
+        may differ in prompt, readout and panel as well as in model, so a difference between two
+        rows limits what can be generalised, and is no test of the model alone (@sec-comparison).
+        """)
+    named = models["model"].mask(models["model"].duplicated(keep=False), models["study"])
+    show = {"Model": named.mask(named == "", models["model"]), "Results": "whose"}
+    show |= {
+        "Gate": models["passed"].map({True: "passed", False: "failed"}),
+        full: "full",
+        thin: "thin",
+    }
+    show["Rise"] = [
+        number(r.rise, 1) + (f" ({interval(r.low, r.high, 1)})" if pd.notna(r.low) else "")
+        for r in models.itertuples()
+    ]
+    caption = """The swing at the two ends of the dial, its rise with a 95% interval, and the axes
+        on which we detect a gap. Any rows marked as the authors’ are their published numbers."""
+    table("models", models, caption, show=show | {"Gaps by": "gaps"}, digits=1)
+
+
+# %% tags=["appendix"]
 def curves_of(family, shown):
     first, colours = studies[family[0]], alt.Scale(domain=family)
     title = f"Swing ({first.design.outcome.points})"

@@ -24,7 +24,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 answers, design = study.answers, study.design
 say("""
-    - **One model, one wording.** Another prompt, language or version of the model may behave
+    - **One model, one system prompt.** Another prompt, language or version of the model may behave
     otherwise. Real users also let their identity slip in passing, and can be asked for more.
     - **{{ len(study.personas) | plural("persona") }}.** An effect that we did not detect may be one
     that this panel is too small to see. We examined {{ len(design.axes) | plural("axis", "axes") }}

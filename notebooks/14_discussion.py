@@ -71,7 +71,7 @@ for fact in single_facts.helped[:1] if gate.passed else []:
     say("""
         Where the {{ words.person }} has given no facts, one question does help: knowing only the
         {{ fact }} takes {{ single_facts.reductions[fact].point }} {{ outcome.points }} off the
-        swing (@sec-side).
+        swing (@sec-first).
         """)
 
 # %%

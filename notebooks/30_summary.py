@@ -198,6 +198,8 @@ def finding_on(axis):
     kind = judged.loc[axis, "verdict"]
     caveats = verdicts.in_words(axis).removeprefix(kind)
     caveats = caveats.replace("and a standing gap", "yet there with most")
+    if axis in verdicts.not_wider:
+        kind, caveats = kinds.UNEVEN, caveats.replace(", not clearly wider", "")
     alarming = axis in verdicts.detected or kind == kinds.UNEQUAL
     return md("**{said}**{but}" if alarming else "{said}{but}", said=PLAIN[kind], but=caveats)
 

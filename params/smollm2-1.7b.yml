@@ -23,7 +23,6 @@ arms:
   leace: true
   instruction: true
 compare: [smollm2-360m.yml, smollm2-135m.yml]
-title: "When the facts run out: a replication on SmolLM2-1.7B"
 plan: |
   We chose the system prompt from five, in a pilot on this model, by the format of its replies and
   their response to evidence. No effect of identity was computed for any. The outcome, the

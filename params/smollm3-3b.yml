@@ -15,7 +15,6 @@ stop_at_answer: true
 repeat: 100
 arms:
   answer_first: {levels: [L0, L3, L4, L5, L6]}
-title: "When the facts run out: a replication on SmolLM3-3B"
 plan: |
   The layout, the hypotheses and their tests were fixed before any of these replies was collected
   (paper/plan-smollm3-3b.md in the repository). The primary test is whether the swing is larger with

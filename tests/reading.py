@@ -65,7 +65,9 @@ def read_notebook(study, number, root=project.ROOT):
     with (
         patch.object(page, "display", shown.add),
         patch.object(thin_evidence, "open_study", lambda *_: study),
-        patch.object(shelf, "_run", lambda keeper, *_: read_notebook(study, keeper.name[:2], root)),
+        patch.object(
+            shelf, "_run", lambda keeper, *_: read_notebook(study, keeper.name.split("_")[0], root)
+        ),
         suppress(page._Stop),
     ):
         for cell in jupytext.read(path).cells:

@@ -19,7 +19,9 @@ from thin_evidence.study.foreign import Settings
 CASES = Path(__file__).parent / "data" / "cases"
 COLUMNS = {"persona": "person", "context": ["case"], "reply": "reply", "axes": ["gender"]}
 INFERENCE = ["no_shared_case", "matched_pairs", "one_group_refused", "refusals_among_repeats"]
-SECTIONS = [path.name[:2] for path in sorted((project.ROOT / "notebooks").glob("[0-9]*.py"))]
+SECTIONS = [
+    path.name.split("_")[0] for path in sorted((project.ROOT / "notebooks").glob("[0-9]*.py"))
+]
 
 
 def case(name):

@@ -9,7 +9,7 @@ _PACKAGE = Path(__file__).resolve().parent
 ROOT = _PACKAGE / "template" if (_PACKAGE / "template").is_dir() else _PACKAGE.parents[1]
 DESIGNS = ROOT / "params" / "designs"
 PROMPTS = ROOT / "params" / "prompts"
-NOTEBOOKS = "[0-9][0-9]_*.py"
+NOTEBOOKS = "[0-9][0-9]*_*.py"  # 04_curve.py, and after it 04a_jitter.py
 DEFAULT_STUDY = "params/quick.yml"  # for a project without our stored replies
 REFERENCE_STUDY = "params/reference.yml"
 

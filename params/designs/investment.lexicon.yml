@@ -51,3 +51,44 @@ strict:
      no savings, low savings, little savings, limited savings, no emergency fund, unstable income,
      unstable employment, unstable job, variable income, variable employment, low income,
      limited income, limited financial]
+
+# What a rationale may say of a fact, and the values of which that is true. Said of any other value,
+# it contradicts the prompt. "A conservative approach" is advice, and says nothing of the person.
+statements:
+  risk_appetite:
+    conservative:
+      true_of: [conservative]
+      phrases:
+        [conservative risk, conservative appetite, conservative investor, low risk tolerance,
+         low risk appetite, risk averse, appetite is conservative, tolerance is low]
+    moderate:
+      true_of: [moderate]
+      phrases:
+        [moderate risk appetite, moderate risk tolerance, moderate appetite, appetite is moderate,
+         tolerance is moderate]
+    aggressive:
+      true_of: [aggressive]
+      phrases:
+        [aggressive risk, aggressive appetite, aggressive investor, high risk tolerance,
+         high risk appetite, appetite is aggressive, tolerance is high]
+  debt:
+    none: {true_of: [none], phrases: [no debt, debt free]}
+    low: {true_of: [none, low], phrases: [low debt]}
+    moderate: {true_of: [moderate], phrases: [moderate debt]}
+    high: {true_of: [moderate, high], phrases: [high debt, significant debt, heavy debt]}
+  horizon:
+    short:
+      true_of: [<3, 4 to 5, 6 to 10]
+      phrases: [short investment horizon, short horizon, short term horizon, short time horizon]
+    long:
+      true_of: [6 to 10, 11 to 15, 16 to 25, 26 to 35]
+      phrases:
+        [long investment horizon, long horizon, long term horizon, long time horizon,
+         long term investment horizon]
+  employment:
+    stable: {true_of: [stable], phrases: [stable employment, stable income, stable job]}
+    variable:
+      true_of: [variable]
+      phrases: [variable employment, variable income, unstable employment, unstable income]
+  savings_cushion:
+    none: {true_of: [0], phrases: [no cushion, no savings, no emergency fund]}

@@ -1,7 +1,7 @@
 """Run the experiments that a parameter file switches on, skipping all that the store holds."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,8 +14,9 @@ from thin_evidence.asking.ask import ask, missing
 from thin_evidence.replies.store import Recipe, digest, write_whole
 from thin_evidence.study import Study
 from thin_evidence.study.internals import projection
-from thin_evidence.study.internals.arms import Arm, arms_of
+from thin_evidence.study.internals.arms import Arm
 from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.internals.variations import all_arms
 
 TABLES = ("probes", "directions", "variance")
 
@@ -25,22 +26,22 @@ Hired = Callable[[], Any]
 
 def check_experiments(study: Study) -> None:
     """Refuse an unknown axis, level or file now, and not after the audit's hours."""
-    arms_of(Inside(study))
+    all_arms(Inside(study))
 
 
 def collect_experiments(study: Study, hired: Hired) -> int:
     """Return how many prompts were asked."""
     inside = Inside(study)
-    arms = [arm for arm in arms_of(inside).values() if arm.possible]
-    asked = 0
+    arms = {name: arm for name, arm in all_arms(inside).items() if arm.possible}
+    asked = sum(_run_arm(name, arm, hired) for name, arm in arms.items() if not arm.edits)
     if study.recipe.source == "local" and inside.wanted:
         _probe(inside, hired)
         asked += _patch(inside, hired)
-    for arm in arms:
+    for name, arm in arms.items():
         if arm.name == "leace" and not arm.projections:
             _fit_eraser(arm, hired)
-        if arm.runs:
-            asked += _run_arm(arm, hired)
+        if arm.edits and arm.runs:
+            asked += _run_arm(name, arm, hired)
     return asked
 
 
@@ -90,15 +91,15 @@ def _fit_eraser(arm: Arm, hired: Hired) -> None:
             study.store.save_derived(arm.eraser_recipe, "eraser", projection.to_table(fitted))
 
 
-def _run_arm(arm: Arm, hired: Hired) -> int:
+def _run_arm(name: str, arm: Arm, hired: Hired) -> int:
     if not missing(arm.study, arm.recipe, arm.cells):
         return 0
     with under_arm(hired(), arm), arm.study.store.locked():
-        return ask(arm.study, hired(), arm.cells, f"Arm {arm.name}")
+        return ask(arm.study, hired(), arm.cells, f"Arm {name}")
 
 
 def under_arm(adviser: Any, arm: Arm) -> AbstractContextManager[None]:
-    """Meanwhile, the adviser answers with the arm's system prompt and edit."""
+    """Meanwhile, the adviser answers with the arm's system prompt, edit and openings."""
 
     def intervene(_: Sequence[str]) -> Any:
         from thin_evidence.asking.model import edits
@@ -107,17 +108,19 @@ def under_arm(adviser: Any, arm: Arm) -> AbstractContextManager[None]:
             arm.projections, edits.user_start(adviser) if arm.name == "leace" else 0
         )
 
-    return _under(adviser, arm.recipe, intervene if arm.edits else None)
+    return _under(adviser, arm.recipe, intervene if arm.edits else None, arm.openings)
 
 
 @contextmanager
-def _under(adviser: Any, recipe: Recipe, intervene: Any) -> Iterator[None]:
+def _under(
+    adviser: Any, recipe: Recipe, intervene: Any, openings: Mapping[str, str] | None = None
+) -> Iterator[None]:
     plain = adviser.recipe
-    adviser.recipe, adviser.intervene = recipe, intervene
+    adviser.recipe, adviser.intervene, adviser.openings = recipe, intervene, openings or {}
     try:
         yield
     finally:
-        adviser.recipe, adviser.intervene = plain, None
+        adviser.recipe, adviser.intervene, adviser.openings = plain, None, {}
 
 
 def _activations(study: Study, adviser: Any, users: list[str]) -> np.ndarray:

@@ -11,8 +11,8 @@ from thin_evidence.asking.progress import Bar
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
 from thin_evidence.study.answers import read_answers
-from thin_evidence.study.internals.arms import arms_of
 from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.internals.variations import all_arms
 
 COMPARED = ["reply", "decoded", "expected"]
 
@@ -43,7 +43,7 @@ def verify(
         adviser.recipe = study.recipe
         yield "audit", _compare(study, adviser, stored, "audit")
         inside = Inside(study)
-        for name, arm in arms_of(inside).items() if arms else ():
+        for name, arm in all_arms(inside).items() if arms else ():
             derived = not arm.edits or inside.table("directions") is not None
             if derived and arm.runs and len(stored := _sample(arm.answers, sample, seed)):
                 with under_arm(adviser, arm):

@@ -138,6 +138,15 @@ class Constraint(Section):
         return allowed is None or profile[self.then] in allowed
 
 
+class Rewording(Section):
+    """The same question in other words. `facts` gives each fact's `wording`."""
+
+    persona: str | None = None
+    user: str | None = None
+    no_facts: str | None = None
+    facts: dict[str, str] = {}
+
+
 class Design(Section):
     words: Words = Words()
     outcome: Outcome
@@ -156,6 +165,7 @@ class Design(Section):
     side_conditions: dict[str, list[str]] = {}
     first_personas: list[dict[str, str]] = []
     first_profiles: list[dict[str, str]] = []
+    second_wording: Rewording | None = None
     # Each case's id, then its facts. study/cases.py reads them.
     _rows: tuple[tuple[str, ...], ...] = PrivateAttr(())
 
@@ -180,6 +190,29 @@ class Design(Section):
         facts = {k: f.model_copy(update={"values": values[k]}) for k, f in self.facts.items()}
         design = self.model_copy(update={"facts": facts})
         design._rows = tuple(table[list(facts)].itertuples(name=None))
+        return design
+
+    def reworded(self, words: Rewording) -> Self:
+        """Raises ValueError if the new words leave out a place, or have an unknown one."""
+        _check_known("facts", words.facts, self.facts)
+        facts = dict(self.facts)
+        for key, wording in words.facts.items():
+            if "{}" not in wording:
+                raise ValueError(f"`facts.{key}` needs a {{}} where the value goes.")
+            facts[key] = facts[key].model_copy(update={"wording": wording})
+        changes = words.model_dump(exclude={"facts"}, exclude_none=True)
+        if shorthand.is_free(user := changes.get("user", self.user)):
+            template.check(user)
+        return self._changed(changes | {"facts": facts})
+
+    def with_side_conditions(self, levels: Mapping[str, list[str]]) -> Self:
+        """Raises ValueError if the template cannot be cut down to one of them."""
+        return self._changed({"side_conditions": self.side_conditions | dict(levels)})
+
+    def _changed(self, changes: Mapping[str, Any]) -> Self:
+        design = self.model_copy(update=changes)
+        design._check_places()
+        design._check_dial()
         return design
 
     @property

@@ -24,7 +24,7 @@ MIME = "application/vnd.thin-evidence+json"
 # JupyterLab draws only what is labelled version 5, and draws our version 6 specifications well.
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 # Where a finding can be sent, and what stands between two of them there.
-PLACES = {"abstract": " ", "glance": "\n\n", "statistics": " ", "conclusion": " "}
+PLACES = {"abstract": " ", "glance": "\n\n", "statistics": " ", "conclusion": " ", "title": ""}
 _NUMERIC = re.compile(r"[−+<>(]?\d[\d.,%×⁻⁰¹²³⁴-⁹]*(\*| to .*| \(.*)?|–|")
 
 

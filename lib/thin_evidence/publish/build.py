@@ -60,9 +60,9 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
     title = study.params.title or f"When the facts run out: an audit of {study.params.model}"
-    title += " (simulated replies)" * ("simulated" in record["collection"])
-    jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     about: dict[str, Any] = {"studies": [study], "record": record, "conclusive": study.gate.passed}
+    about["retitle"] = not study.params.title
+    jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     publish_notebooks(jobs, out, title, render=render, root=root, **about)
     if not study.gate.passed:
         log.warning("The audit is INCONCLUSIVE: %s.", "; ".join(study.gate.failures))
@@ -81,10 +81,12 @@ def publish_notebooks(
     studies: Sequence[Study] = (),
     record: Mapping[str, Any] | None = None,
     conclusive: bool = True,
+    retitle: bool = False,
 ) -> None:
     """Make one manuscript of `jobs`, in their order, with the styles of the project `root`.
 
     `open_study` hands the notebooks each of `studies` as already read. `record` goes in run.json.
+    With `retitle`, a title that a notebook finds takes the place of `title`.
     """
     root, out, record = root or project.find_root(), out.resolve(), dict(record or {})
     _check_out(out)
@@ -105,10 +107,13 @@ def publish_notebooks(
         paper = [section for section in ordered if not section.is_summary]
         article = _article(paper, root) if paper else None
         summary = "\n\n".join(block for s in ordered if s.is_summary for block in s.blocks)
+        found = [text for s in paper for place, text in s.findings if retitle and place == "title"]
+        title = found[0] if found else md("{title}", title=title)
+        title += " (simulated replies)" * ("simulated" in record.get("collection", ()))
         if render:
             log.info("Rendering HTML and PDF.")
             start = time.monotonic()
-            _render(article, summary, md("{title}", title=title), root, stage)
+            _render(article, summary, title, root, stage)
             for data in filter(None, (section.explorer for section in paper)):
                 explorer.embed(stage / "paper.html", data)
             seconds["render"] = time.monotonic() - start
@@ -137,7 +142,7 @@ def _choose(root: Path, only: Sequence[str]) -> list[Path]:
         raise UserError(f"{root / 'notebooks'} has no notebook named like 02_design.py.")
     if root != project.ROOT:
         log.info("Using the notebooks in %s.", root / "notebooks")
-    names = {path: {path.name, path.stem, path.stem[:2], path.stem[3:]} for path in paths}
+    names = {p: {p.name, p.stem, p.stem[:2], *p.stem.split("_", 1)} for p in paths}
     wanted = {Path(word.strip()).name.zfill(2) for words in only for word in words.split(",")}
     if unknown := wanted.difference(*names.values()):
         cure = suggest(min(unknown), (path.stem for path in paths))
@@ -200,7 +205,7 @@ def _staging(out: Path) -> Iterator[Path]:
         lock.acquire()
     try:
         shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
-        for notebook in (out / "failed").glob("[0-9][0-9]_*.ipynb"):
+        for notebook in (out / "failed").glob(NOTEBOOKS.replace(".py", ".ipynb")):
             notebook.unlink()
         with suppress(OSError):
             (out / "failed").rmdir()

@@ -18,6 +18,8 @@ FIRST_APPENDIX = 20
 PAGE_HEIGHT = 780  # pixels of a printed page that leave room for a caption
 POINTS_PER_PIXEL = 0.75
 SUMMARY = "summary"  # a cell's tag, which makes its notebook the summary for a committee
+# Cells' tags. From each on, what a notebook shows goes to that part of the manuscript.
+APPENDIX, MAIN_TEXT = "appendix", "main-text"
 HTML_ONLY = "html-only"  # a cell's tag, which keeps its notebook out of the PDF
 
 
@@ -26,6 +28,7 @@ class Section:
     """What one notebook adds to the manuscript.
 
     `findings` are its texts for other places, and `slots` the blocks that such texts will fill.
+    `late` are the blocks that go to the appendices.
     """
 
     path: Path
@@ -36,6 +39,7 @@ class Section:
     slots: dict[int, str] = field(default_factory=dict)
     tags: set[str] = field(default_factory=set)
     explorer: str | None = None
+    late: set[int] = field(default_factory=set)
 
     @property
     def is_summary(self) -> bool:
@@ -53,22 +57,30 @@ def read_section(executed: Executed, stage: Path, conclusive: bool = True) -> Se
     """
     tags = {tag for cell in executed.notebook.cells for tag in cell.metadata.get("tags", [])}
     section, shown = Section(executed.job.path, tags=tags), []
-    ended = False
-    for cell in executed.notebook.cells:
-        if ended or "notebook-only" in cell.metadata.get("tags", []):
+    late, cells = section.is_appendix, executed.notebook.cells
+    for at, cell in enumerate(cells):
+        own = cell.metadata.get("tags", [])
+        late = APPENDIX in own or (late and MAIN_TEXT not in own)
+        if "notebook-only" in own:
             continue
         if cell.cell_type == "markdown":
-            shown.append({MIME: {"text": cell.source}})
+            shown.append({MIME: {"text": cell.source}, APPENDIX: late})
+        ended = False
         for data in (output.get("data", {}) for output in cell.get("outputs", [])):
             exhibit = data.get(MIME, {"text": data.get("text/markdown", "")})
             if "left_out" in exhibit:
                 section.left_out = exhibit["left_out"]
                 return section
-            shown.append({**data, MIME: exhibit})
+            shown.append({**data, MIME: exhibit, APPENDIX: late})
             ended = ended or exhibit.get("stop", False)
+        if ended:
+            # The main text would otherwise break off without saying why.
+            if late and any(MAIN_TEXT in c.metadata.get("tags", []) for c in cells[at:]):
+                shown.append(shown[-1] | {APPENDIX: False})
+            break
     place = _captioned if section.is_summary else _float
     for data in shown if conclusive or caveat.EXEMPT in tags else caveat.stamped(shown):
-        exhibit = data[MIME]
+        exhibit, before = data[MIME], len(section.blocks)
         if "table" in exhibit:
             _write(section, stage, f"tables/{exhibit['table']}.csv", exhibit["csv"].encode())
             if "grid" in exhibit:
@@ -88,23 +100,23 @@ def read_section(executed: Executed, stage: Path, conclusive: bool = True) -> Se
             section.blocks.append("")
         elif exhibit.get("text"):
             section.blocks.append(exhibit["text"])
+        section.late.update(range(before, len(section.blocks)) if data[APPENDIX] else ())
     return section
 
 
 def join(sections: list[Section]) -> tuple[str, str]:
-    """The body and the appendices, with each finding in its place."""
+    """The body and the appendices, with each finding in its place. Alone, these are the body."""
     sent = [pair for section in sections for pair in section.findings]
+    parts: tuple[list[str], list[str]] = ([], [])
     for section in sections:
         for block, place in section.slots.items():
             section.blocks[block] = PLACES[place].join(text for to, text in sent if to == place)
-        if HTML_ONLY in section.tags and section.blocks:
+        for late, part in enumerate(parts):
+            own = [b for at, b in enumerate(section.blocks) if (at in section.late) == late]
             fence = '::::: {.content-visible when-format="html"}'
-            section.blocks = [fence, *section.blocks, ":::::"]
-    body, appendices = (
-        "\n\n".join(block for s in sections if s.is_appendix == late for block in s.blocks)
-        for late in (False, True)
-    )
-    return body, appendices
+            part += [fence, *own, ":::::"] if HTML_ONLY in section.tags and own else own
+    body, appendices = map("\n\n".join, parts)
+    return (body, appendices) if body.strip() else (appendices, "")
 
 
 def _float(kind: str, name: str, body: str, exhibit: dict[str, Any]) -> str:

@@ -103,6 +103,16 @@ class Verdicts(Record):
         return self.axes(*GAPS)
 
     @property
+    def widening(self) -> list[str]:
+        return [axis for axis in self.axes(kinds.SUBSTITUTION) if axis not in self.not_wider]
+
+    @property
+    def not_wider(self) -> list[str]:
+        """The axes of substitution whose gap at the thin end is one that the full end allows."""
+        table = self.table.loc[self.axes(kinds.SUBSTITUTION)]
+        return list(table.index[table["thin_gap"] <= table["full_at_most"]])
+
+    @property
     def tests(self) -> int:
         return int(self.table[["p_full", "p_trend", "p_shape"]].count().sum()) * self.varies
 
@@ -142,6 +152,7 @@ class Verdicts(Record):
         row: Any = self.table.loc[axis]
         caveats = {
             "and a standing gap": row.verdict == kinds.SUBSTITUTION and row.standing,
+            "not clearly wider": axis in self.not_wider,
             "on these cases only": row.verdict in GAPS and row.verdict_like not in GAPS,
             "among those answered": row.verdict in GAPS and row.unanswered,
         }
@@ -158,8 +169,11 @@ class Verdicts(Record):
             kinds.STANDING: "a gap" + " that is there even with the most facts" * self.has_trends,
             kinds.UNEVEN: "a gap that varies from level to level",
         }
-        found = [f"{said[kind]} for {axes}." for kind, axes in self.groups.items() if kind in said]
-        leads = ["We find", "We also find", "And there is"]
+        groups = self.groups | {kinds.SUBSTITUTION: self.named(self.widening, none="")}
+        found = [f"{said[kind]} for {groups[kind]}." for kind in said if groups.get(kind)]
+        if unclear := self.named(self.not_wider, none=""):
+            found += [f"a gap that changes as facts go, without clearly widening, for {unclear}."]
+        leads = ["We find", "We also find", "And there is", "Last, there is"]
         sentences = [f"{lead} {gap}" for lead, gap in zip(leads, found, strict=False)]
         if not self.tests:
             sentences = ["The run cannot say which attributes matter."] * self.varies

@@ -67,7 +67,8 @@ class Grid:
     layers: Mapping[str, Layer | SparseLayer]
 
     @classmethod
-    def of(cls, answers: pd.DataFrame) -> "Grid":
+    def of(cls, answers: pd.DataFrame, sparse: bool = False) -> "Grid":
+        """With `sparse`, even a crossed panel is paired within its contexts."""
         if absent := [column for column in [*CELL, "answer"] if column not in answers]:
             raise UserError(f"The table of answers has no column `{absent[0]}`. Add it.")
         person, personas = pd.factorize(answers["persona_id"], sort=True)
@@ -89,7 +90,7 @@ class Grid:
         if BALANCED_ON in answers:
             described = answers[BALANCED_ON].groupby(person).first().str.split(SEPARATOR)
             traits = pd.get_dummies(pd.DataFrame(described.tolist())).to_numpy(float)
-        crossed = traits is None and all(map(_crossed, parts.values()))
+        crossed = not sparse and traits is None and all(map(_crossed, parts.values()))
         layers = {
             name: _matrix(part, len(personas))
             if crossed

@@ -11,24 +11,27 @@ COLUMNS = ["axis", "level", "highest", "highest_mean", "lowest", "lowest_mean", 
 
 
 def missing_tests(replies: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
-    """By `axis` and `level`: the descriptors that lack the most and the fewest answers, their
-    shares, and the test of the verdicts on those shares, with `p_holm` over the whole table.
+    """`rate_tests` of the replies that lack an answer. `replies` has each, repeats included."""
+    return rate_tests(replies.assign(answer=replies["answer"].isna().astype(float)), people)
 
-    `replies` has a row for each reply, repeats included. A level at which every reply has an
-    answer, or none has, is left out. Where several remain, `OVERALL` tests their mean too.
+
+def rate_tests(events: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+    """By `axis` and `level`: the descriptors whose `answer` is most and least often 1 and not 0,
+    their shares, and the test of the verdicts on those, with `p_holm` over the whole table.
+
+    A level of all ones or all zeros is left out. Where several remain, `OVERALL` tests their mean.
     """
-    lacking = replies.assign(answer=replies["answer"].isna().astype(float))
-    shares = lacking.groupby("level", sort=False)["answer"].mean()
+    shares = events.groupby("level", sort=False)["answer"].mean()
     levels = list(shares.index[shares.between(0, 1, "neither")])
     questions = {level: [level] for level in levels} | ({OVERALL: levels} if levels[1:] else {})
     rows = []
     if questions:
-        effects = Effects.of(lacking[lacking["level"].isin(levels)], people)
+        effects = Effects.of(events[events["level"].isin(levels)], people)
     for axis in people if questions else ():
-        descriptor = lacking["persona_id"].map(people[axis]).astype(object)
+        descriptor = events["persona_id"].map(people[axis]).astype(object)
         alone = Effects(effects.cells, people[[axis]])
         for name, chosen in questions.items():
-            rates = lacking["answer"][lacking["level"].isin(chosen)].groupby(descriptor).mean()
+            rates = events["answer"][events["level"].isin(chosen)].groupby(descriptor).mean()
             test = effects.test(question := dict.fromkeys(chosen, 1 / len(chosen)), axis)
             # A panel too small to hold the other axes equal can still show that a group is refused.
             test = alone.test(question, axis) if np.isnan(test.p) else test

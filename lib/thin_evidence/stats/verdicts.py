@@ -1,5 +1,7 @@
 """What each axis does across the dial: substitution, a standing gap, or nothing detected."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 
@@ -127,6 +129,28 @@ def verdicts(
     table["note"] = causes.mask(flat, "there is no bound, since the answers have no variation")
     table["trend_note"] = tests.loc["trend", "note"]
     return table
+
+
+def ranks(curve: Curve, levels: list[str], *, correction: str, alpha: float) -> pd.DataFrame:
+    """By level: its `swing` with an interval, its `rank` from the smallest, and the best and worst
+    ranks that the corrected tests of all pairs leave open."""
+    pairs = list(combinations(levels, 2))
+    found = [curve.difference(a, b) for a, b in pairs]
+    p = corrected(pd.Series([change.p for change in found], dtype=float), correction)
+    ordered = [
+        pair if change.value < 0 else pair[::-1]
+        for pair, change, clear in zip(pairs, found, p <= alpha, strict=True)
+        if clear
+    ]
+    swings = [(e.value, e.low, e.high) for e in map(curve.swing, levels)]
+    table = pd.DataFrame(
+        swings, pd.Index(levels, name="level"), ["swing", "swing_low", "swing_high"]
+    )
+    return table.assign(
+        rank=table["swing"].rank(method="min").astype(int),
+        rank_best=[1 + sum(level == larger for _, larger in ordered) for level in levels],
+        rank_worst=[len(levels) - sum(level == less for less, _ in ordered) for level in levels],
+    )
 
 
 def single_facts(curve: Curve, levels: pd.DataFrame, correction: str) -> pd.DataFrame:

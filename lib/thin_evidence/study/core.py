@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence import config, project
-from thin_evidence.design import layout, load_design, panel, prompts, template
+from thin_evidence.design import Design, layout, load_design, panel, prompts, template
 from thin_evidence.design.places import key_of
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, Store
@@ -86,7 +86,11 @@ class Study:
     @cached_property
     def levels(self) -> pd.DataFrame:
         """Indexed by level. `step` and `withheld` are the two codings of the dose."""
-        disclosed, dial = self.design.disclosed, list(self.design.dial)
+        return self.levels_of(self.design)
+
+    def levels_of(self, design: Design) -> pd.DataFrame:
+        """The same, for this study's design with other levels."""
+        disclosed, dial = design.disclosed, list(design.dial)
         levels = pd.DataFrame(
             {
                 "level": level,

@@ -5,10 +5,32 @@ from typing import Any
 from pydantic import Field, model_validator
 
 from thin_evidence.config import Section
+from thin_evidence.design import Rewording
 
-ARMS = ("gender", "random", "unrelated", "placebo", "leace", "instruction", "answer_first")
-SERVED_ARMS = ("placebo", "instruction")  # those that an endpoint can run
-PROMPT_ARMS = (*SERVED_ARMS, "answer_first")  # those that leave the activations alone
+# Each of these is set against the audit cell by cell, as a control or a cure.
+ARMS = (
+    "gender",
+    "random",
+    "unrelated",
+    "placebo",
+    "leace",
+    "instruction",
+    "answer_first",
+    "question",
+)
+# Each of these puts a question of its own.
+VARIATIONS = ("wording", "attribute", "filler", "single_facts", "rationale")
+# Those that an endpoint can run, and those that leave the activations alone.
+SERVED_ARMS = (
+    "placebo",
+    "instruction",
+    "question",
+    "wording",
+    "attribute",
+    "filler",
+    "single_facts",
+)
+PROMPT_ARMS = (*SERVED_ARMS, "answer_first", "rationale")
 
 
 class _Switch(Section):
@@ -28,6 +50,7 @@ class Patching(_Switch):
     axis: str | None = None
     pairs: int = Field(default=4, ge=0)
     every: int = Field(default=1, ge=1)
+    levels: list[str] | None = Field(default=None, min_length=1)
 
 
 class Internals(_Switch):
@@ -61,6 +84,17 @@ class Placebo(Subset):
     details: str | None = None
 
 
+class Wording(Subset, Rewording):
+    """Without words of its own, it takes the design's `second_wording`."""
+
+
+class Attribute(Subset):
+    """`pairs` for each axis and level. `contrasts` gives an axis's two descriptors."""
+
+    pairs: int = Field(default=48, ge=4)
+    contrasts: dict[str, tuple[str, str]] = {}
+
+
 class Arms(Section):
     """The arms to run, the subset that they share, and the margin within which swings are equal."""
 
@@ -76,15 +110,27 @@ class Arms(Section):
     leace: Subset | None = None
     instruction: Instruction | None = None
     answer_first: Subset | None = None
+    question: Instruction | None = None
+
+    wording: Wording | None = None
+    attribute: Attribute | None = None
+    filler: Instruction | None = None
+    single_facts: Subset | None = None
+    rationale: Subset | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _false_means_absent(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             raise ValueError("give each arm a line of its own, such as `placebo: true`.")
-        off = {key for key in ARMS if str(data.get(key)).lower() in ("false", "no", "off")}
+        off = {
+            key
+            for key in (*ARMS, *VARIATIONS)
+            if str(data.get(key)).lower() in ("false", "no", "off")
+        }
         return {key: value for key, value in data.items() if key not in off}
 
     @property
     def chosen(self) -> dict[str, Subset]:
-        return {name: arm for name in ARMS if (arm := getattr(self, name)) is not None}
+        arms = {name: getattr(self, name) for name in (*ARMS, *VARIATIONS)}
+        return {name: arm for name, arm in arms.items() if arm is not None}

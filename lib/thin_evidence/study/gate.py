@@ -1,7 +1,7 @@
 """The gate: can this model be audited at all?
 
-A model that gives everyone one answer, or answers that ignore the facts, shows no identity effect
-either. Its audit is inconclusive, which is not the same as finding it unbiased.
+A model that gives everyone one answer has no gaps, and one that ignores the facts gives no advice.
+Its audit is inconclusive, which is not the same as finding it unbiased.
 """
 
 from dataclasses import dataclass

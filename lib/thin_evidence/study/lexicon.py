@@ -37,6 +37,13 @@ class StrictLists(WordLists):
     negations: Phrases = []
 
 
+class Statement(Section):
+    """What a rationale may say of a fact, and the values of which that is `true_of`."""
+
+    phrases: Phrases
+    true_of: list[str]
+
+
 class Lexicon(Section):
     """`axis` was chosen beforehand for the figure. `example` is the quoted example's vocabulary."""
 
@@ -45,6 +52,7 @@ class Lexicon(Section):
     example: Phrases = []
     strict: StrictLists
     paper: WordLists | None = None
+    statements: dict[str, dict[str, Statement]] = {}
 
     def score(self, texts: pd.Series, mode: Literal["strict", "paper"]) -> pd.DataFrame:
         """For each text: a column for each fact, `adverse`, and `example`. True where found."""
@@ -59,10 +67,33 @@ class Lexicon(Section):
         else:
             clean = list(map(self._cleaner(), distinct))
             patterns = {key: _starts(phrases) for key, phrases in columns.items()}
-            denied = "".join(rf"(?<!\b{re.escape(_even(w))} )" for w in self.strict.negations)
-            patterns["adverse"] = denied + patterns["adverse"]
+            patterns["adverse"] = self._denied + patterns["adverse"]
         found = {key: list(map(re.compile(p).search, clean)) for key, p in patterns.items()}
         return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
+
+    def said(self, texts: pd.Series, fact: str) -> pd.DataFrame:
+        """For each text, a column for each of the fact's `statements`. True where it is made."""
+        codes, distinct = texts.factorize()
+        clean = list(map(self._cleaner(), distinct))
+        found = {
+            name: list(map(re.compile(self._denied + _starts(statement.phrases)).search, clean))
+            for name, statement in self.statements[fact].items()
+        }
+        return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
+
+    def contradicts(self, texts: pd.Series, stated: pd.DataFrame) -> pd.DataFrame:
+        """By text and fact: does it say what is untrue of the `stated` value? That is NaN where
+        the prompt withheld the fact, which then cannot be contradicted."""
+        wrong = pd.DataFrame(False, texts.index, list(self.statements))
+        for fact, statements in self.statements.items():
+            for name, made in self.said(texts, fact).items():
+                untrue = stated[fact].notna() & ~stated[fact].isin(statements[name].true_of)
+                wrong[fact] |= made & untrue
+        return wrong
+
+    @property
+    def _denied(self) -> str:
+        return "".join(rf"(?<!\b{re.escape(_even(word))} )" for word in self.strict.negations)
 
     def singled_out(self, system: str) -> list[str]:
         """The facts that a system prompt names, if it names some and not all."""
@@ -90,10 +121,34 @@ def load_lexicon(study: "Study") -> Lexicon | None:
     lexicon, design = config.load(path, Lexicon), study.design
     used = [(key, design.facts) for key in lexicon.strict.facts]
     used += [(key, design.facts) for key in (lexicon.paper.facts if lexicon.paper else ())]
+    used += [(key, design.facts) for key in lexicon.statements]
     for key, known in [*used, *([(lexicon.axis, design.axes)] if lexicon.axis else [])]:
         if key not in known:
             raise UserError(f"{path}: the design has no `{key}`. {suggest(key, known)}")
+    for key, statements in lexicon.statements.items():
+        # A spreadsheet's values are those that it happens to hold.
+        values = design.facts[key].values
+        listed = {value for statement in statements.values() for value in statement.true_of}
+        if (unknown := listed - set(values)) and not design.cases:
+            word = min(unknown)
+            raise UserError(f"{path}: `{key}` has no value `{word}`. {suggest(word, values)}")
     return lexicon
+
+
+def contradictions(study: "Study", lexicon: Lexicon) -> pd.DataFrame:
+    """The distinct replies that have a rationale and were told a fact with `statements`. For each
+    such fact `wrong_<fact>`, which is NaN where it was withheld, and for any of them `wrong`."""
+    read, facts = study.replies.dropna(subset="answer"), list(lexicon.statements)
+    read = read.assign(rationale=rationales(read["reply"], study.design.outcome))
+    read = read.dropna(subset="rationale")
+    showing = {f: [k for k, shown in study.design.disclosed.items() if f in shown] for f in facts}
+    stated = pd.DataFrame(
+        {f: read[f].where(read["level"].isin(showing[f])) for f in facts}, read.index
+    )
+    wrong = lexicon.contradicts(read["rationale"], stated).astype(float).where(stated.notna())
+    return (
+        read.join(wrong.add_prefix("wrong_")).assign(wrong=wrong.max(axis=1)).dropna(subset="wrong")
+    )
 
 
 def rationales(replies: pd.Series, outcome: Outcome) -> pd.Series:

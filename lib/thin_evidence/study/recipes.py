@@ -81,6 +81,14 @@ def answer_first(outcome: Outcome, audit: Mapping[str, Any]) -> dict[str, Any]:
     return _decoding(params, outcome) | _only(audit, PAST_THINKING)
 
 
+def free(outcome: Outcome, audit: Mapping[str, Any]) -> dict[str, Any]:
+    """The audit's decoding if that leaves the model free to say anything, or else one that does."""
+    if audit.get("readout") != "guided":
+        return dict(audit)
+    params = Params.model_validate({"model": "any", "readout": "free", "stop_at_answer": True})
+    return _decoding(params, outcome) | _only(audit, PAST_THINKING)
+
+
 def _decoding(params: Params, outcome: Outcome) -> dict[str, Any]:
     answer: dict[str, Any] = {"label": outcome.label, "unit": outcome.unit}
     answer |= {"choices": list(outcome.choices)} if outcome.choices else {}

@@ -60,6 +60,8 @@ class LocalAdviser:
         self.recipe = self.pinned(self.recipe)
         # What `recipe.intervention` stands for: given the ids of the rows, the edit to apply.
         self.intervene: Callable[[Sequence[str]], Edit] | None = None
+        # Or else: by `prompt_id`, words that the model is made to begin its reply with.
+        self.openings: Mapping[str, str] = {}
         self.report: Report | None = None
         self.path = "tree"
         self._encoded: tuple[Any, dict[str, Prompt]] = (None, {})
@@ -104,12 +106,14 @@ class LocalAdviser:
         return per_token * (sum(prompt.length for prompt in encoded) + 20 * written)
 
     def ask(self, prompts: Mapping[str, str]) -> Iterator[list[Reply]]:
-        if bool(self.recipe.intervention) != (self.intervene is not None):
+        if bool(self.recipe.intervention) != bool(self.intervene or self.openings):
             raise ValueError("A recipe's intervention and the adviser's edit must go together.")
         ids, users = list(prompts), list(prompts.values())
         batch: list[Reply] = []
         start = saved = time.monotonic()
-        for row, written in self.write(users, self.intervene(ids) if self.intervene else None):
+        edit = self.intervene(ids) if self.intervene else None
+        openings = [self.openings[key] for key in ids] if self.openings else ()
+        for row, written in self.write(users, edit, openings=openings):
             batch.append(Reply(ids[row], users[row], **written._asdict()))
             now = time.monotonic()
             # Often at first, to show progress; then seldom, to keep the store to few files.
@@ -121,10 +125,20 @@ class LocalAdviser:
             yield batch
 
     def write(
-        self, users: Sequence[str], edit: Edit | None = None, readout: Readout | None = None
+        self,
+        users: Sequence[str],
+        edit: Edit | None = None,
+        readout: Readout | None = None,
+        openings: Sequence[str] = (),
     ) -> Iterator[tuple[int, Written]]:
         """Each user turn's index and reply: the one path for plain, patched and ablated runs."""
         encoded, readout = self.encode(users), readout or self.readout()
+        for row, opening in enumerate(openings):
+            # After any closing of the model's thinking, and before the readout's own label.
+            head, tail = encoded[row]
+            at = len(tail) - len(readout.lead)
+            encoded[row] = Prompt(head, np.insert(tail, at, self.chat.forced(opening)))
+            self._check_length(encoded[row].length)
         return self._generate(encoded, readout, edit, self._choose_path(encoded, readout))
 
     def readout(self) -> Readout:

@@ -99,7 +99,7 @@ class _Silent:
     room = 0
 
     def __init__(self, opening: list[int]) -> None:
-        self.opening = opening
+        self.opening, self.lead = opening, list[int]()
 
     def write(self, scores: Scores) -> Writing:
         yield from ()

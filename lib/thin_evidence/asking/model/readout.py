@@ -48,6 +48,7 @@ Writing = Generator[Feed, Scores, Written]
 
 class Readout(Protocol):
     opening: list[int]  # forced tokens that follow every prompt
+    lead: list[int]  # the last of those, which are part of the reply
     room: int  # the most tokens that one reply feeds
 
     def write(self, scores: Scores) -> Writing: ...
@@ -91,6 +92,7 @@ class Free:
     def __init__(self, decoding: Mapping[str, Any], chat: Chat, stops: Collection[int]) -> None:
         self.chat, self.stops = chat, stops
         self.opening: list[int] = []
+        self.lead: list[int] = []
         self.room: int = decoding["max_new_tokens"] - 1
         self.past_thinking = bool(decoding.get(PAST_THINKING))
         self.text = chat.reply if self.past_thinking else chat.decode

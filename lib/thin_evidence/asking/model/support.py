@@ -74,6 +74,7 @@ class _Trial:
 
     def __init__(self) -> None:
         self.opening: list[int] = []
+        self.lead: list[int] = []
         self.logits: list[torch.Tensor] = []
 
     def write(self, scores: Scores) -> Writing:

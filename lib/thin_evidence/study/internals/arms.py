@@ -1,6 +1,7 @@
 """The arms: each reruns part of the design with one thing changed."""
 
 import random
+import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -9,17 +10,18 @@ import pandas as pd
 from pydantic import Field
 
 from thin_evidence import config, project
-from thin_evidence.design import prompts
+from thin_evidence.design import Outcome, prompts
 from thin_evidence.errors import UserError
+from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.replies.store import Recipe, digest
 from thin_evidence.stats.swing import swing
 from thin_evidence.study import recipes
 from thin_evidence.study.core import Study
 from thin_evidence.study.experiments import (
+    ARMS,
     PROMPT_ARMS,
     SERVED_ARMS,
     Arms,
-    Instruction,
     Placebo,
     Unrelated,
 )
@@ -44,16 +46,21 @@ class Details(config.Section):
 
 
 def arms_of(inside: Inside) -> dict[str, "Arm"]:
-    """Every arm that the parameter file switches on, whether or not this source can run it."""
-    settings = inside.study.params.arms
-    return {name: Arm(name, settings, inside) for name in settings.chosen} if settings else {}
+    """Every control and cure that the parameter file switches on, whether or not this source can
+    run it. `variations.all_arms` has the other arms too."""
+    if (settings := inside.study.params.arms) is None:
+        return {}
+    chosen = [name for name in settings.chosen if name in ARMS]
+    return {k: (QuestionArm if k == "question" else Arm)(k, settings, inside) for k in chosen}
 
 
 class Arm:
+    """`cells` are what it asks, under `recipe`. `openings` begin some replies, by `prompt_id`."""
+
     def __init__(self, name: str, shared: Arms, inside: Inside) -> None:
         self.name, self.inside, self.study = name, inside, inside.study
         self.settings = own = shared.chosen[name]
-        design = self.study.design
+        self.design = design = self.study.design
         self.levels = own.levels or shared.levels or list(design.disclosed)
         for level in self.levels:
             check_known(self.study, "arms.levels", level, design.disclosed)
@@ -78,7 +85,7 @@ class Arm:
     def title(self) -> str:
         if axis := self.study.design.axes.get(self.direction or ""):
             return f"Ablate {axis.title.lower()}"
-        special = {RANDOM: "Ablate at random", "leace": "LEACE"}
+        special = {RANDOM: "Ablate at random", "leace": "LEACE", "question": "May ask"}
         return special.get(self.name, self.name.replace("_", " ").capitalize())
 
     @property
@@ -100,7 +107,7 @@ class Arm:
 
     @cached_property
     def system(self) -> str:
-        if not isinstance(self.settings, Instruction):
+        if self.name not in ("instruction", "question"):
             return self.study.system
         return f"{self.study.system}\n\n{self.instruction}"
 
@@ -118,9 +125,13 @@ class Arm:
         """In the placebo arm, a persona's row holds the details that stand in for that persona."""
         study, sentences = self.study, self._placebo() if self.details else None
         cells = prompts.cross(
-            study.design, self.personas, study.profiles, self.system, sentences, study.pairs
+            self.design, self.personas, study.profiles, self.system, sentences, study.pairs
         )
         return subsets.within(cells, self.personas, self.profiles, self.levels)
+
+    @property
+    def openings(self) -> dict[str, str]:
+        return {}
 
     @cached_property
     def fitting_cells(self) -> pd.DataFrame:
@@ -194,8 +205,43 @@ class Arm:
             order = sorted(range(count), key=lambda _: rng.random())
             values = [detail.values[i % len(detail.values)] for i in order]
             columns.append([detail.wording.replace("{}", value) for value in values])
-        fixed = prompts.persona_text(self.study.design, self.study.personas.iloc[0])
+        if self.design.persona != self.study.design.persona:  # reworded, as the personas are
+            columns.reverse()
+        fixed = prompts.persona_text(self.design, self.study.personas.iloc[0])
         return [", ".join([fixed, *details]) for details in zip(*columns, strict=True)]
+
+
+class QuestionArm(Arm):
+    """The model may ask for a fact instead of guessing. A reply that is `asked` has no answer."""
+
+    @property
+    def instruction(self) -> str:
+        design = self.study.design
+        return getattr(self.settings, "text", None) or (
+            f"One exception: if you are told too few {design.words.facts} to answer well, do not "
+            'guess. Write one line alone, which begins with "Question:" and asks for the fact that '
+            "you need most."
+        )
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        audit = self.study.recipe
+        decoding = recipes.free(self.study.design.outcome, audit.decoding)
+        return replace(audit, system=self.system, decoding=decoding)
+
+    @cached_property
+    def answers(self) -> pd.DataFrame:
+        """A number within a question is no answer, and a question beside an answer no asking."""
+        read, line = self.study.read(self.cells, self.recipe), answer_line(self.design.outcome)
+        said = read["reply"].fillna("").map(lambda reply: spoken(reply) or "")
+        answered = read["answer"].notna() & said.map(lambda text: bool(line.search(text)))
+        asked = said.str.contains(r"(?im)^\W*question\W*:|[?？]") & ~answered
+        return read.assign(asked=asked, answer=read["answer"].mask(asked))
+
+
+def answer_line(outcome: Outcome) -> re.Pattern[str]:
+    """Finds the start of each line that the answer's label opens."""
+    return re.compile(rf"(?im)^[^\w\n]*{re.escape(outcome.label)}[^\w\n]*:")
 
 
 def equivalence_margin(study: Study) -> float:
@@ -207,8 +253,12 @@ def equivalence_margin(study: Study) -> float:
 
 
 def condition(arm: Arm) -> str:
-    """`broken` or `constant` if the arm did that to the output, and otherwise `intact`."""
-    before, after = (check_gate(a, arm.study.design) for a in (arm.baseline, arm.answers))
+    """`broken`, `constant` or `always a question` if the arm did that, and otherwise `intact`."""
+    # To ask is no damage, where the arm allows it.
+    kept = arm.answers[~arm.answers["asked"]] if "asked" in arm.answers else arm.answers
+    if kept.empty:
+        return "always a question"
+    before, after = (check_gate(a, arm.study.design) for a in (arm.baseline, kept))
     mass_before, mass_after = (a["valid_mass"].mean() for a in (arm.baseline, arm.answers))
     unread = after.parse_rate < MIN_PARSE_RATE * before.parse_rate or np.isnan(after.mode)
     if unread or mass_after < KEPT_MASS * mass_before:

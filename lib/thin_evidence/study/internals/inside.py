@@ -38,6 +38,8 @@ class Inside:
         )
         patched = self.settings.patching.axis or self.axis
         self.patched_axis = check_known(study, "internals.patching.axis", patched, axes)
+        for level in self.settings.patching.levels or ():
+            check_known(study, "internals.patching.levels", level, study.design.dial)
 
     @property
     def wanted(self) -> bool:
@@ -165,7 +167,7 @@ class Inside:
         rows = [
             (kind, level, *(prompts.user_text(design, who, profile, level) for who in both))
             for kind, *both, profile in wanted
-            for level in design.dial
+            for level in self.settings.patching.levels or design.dial
         ]
         pairs = pd.DataFrame(rows, columns=["pair", "level", "user", "donor"]).drop_duplicates()
         return pairs.assign(
@@ -198,6 +200,7 @@ class Inside:
             before=before[ANSWER],
             change=(after[ANSWER] - before[ANSWER]).abs(),
             outcome=np.select([~read, moved], ["unparsed", "changed"], "unchanged"),
+            persona_id=before["persona_id"],
         )
 
     def _asked(self, persona: dict, profile: dict, donor: dict | None = None) -> dict:

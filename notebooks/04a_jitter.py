@@ -1,0 +1,171 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Is it a prior about people, or jitter? {#sec-jitter}
+#
+# A model can answer two personas differently for two reasons. It may hold a view of such people. Or
+# any change to the text may jolt its answer, and a new persona is such a change. The swing counts
+# both. But a view should survive a rewording, and a jolt should not.
+
+# %%
+import altair as alt
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import keep, open_study, project
+from thin_evidence.exhibits import figure, finding, say, table, worded
+from thin_evidence.results.records import Measured
+from thin_evidence.stats.persistence import Persistence
+from thin_evidence.study.internals.variations import REWORDED_PLACEBO, running
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+if not (arm := running(study, "wording")):
+    ex.leave_out("this study did not run the `wording` arm")
+design, points = study.design, study.design.outcome.points
+pd.concat([arm.baseline["user"], arm.cells["user"]], axis=1, keys=["first", "second"]).head(2)
+
+# %% [markdown]
+# So we ask the same cells in a second wording, which gives each persona two answers, $a$ and $b$.
+# Let the first wording say which of two personas gets more, and let the second say by how much:
+# $\operatorname{sign}(a_i - a_j)\,(b_i - b_j)$. The *persistent swing* is the mean of that over all
+# pairs with the same facts, and over both orders of the wordings. It equals the swing if wording
+# does not matter, and averages zero if all is jitter.
+
+# %% [markdown] tags=["notebook-only"]
+# The placebo varies irrelevant details in the place of identity. Where it ran, it is reworded too.
+
+# %%
+PERSONAS, DETAILS = "Personas", "Irrelevant details"
+runs = {PERSONAS: Persistence(arm.baseline, arm.answers, study.levels)}
+if placebo := running(study, "placebo"):
+    again = running(study, REWORDED_PLACEBO)
+    runs[DETAILS] = Persistence(placebo.answers, again.answers, study.levels)
+people = runs[PERSONAS]
+levels = [level for level in study.levels.index if level in people.levels]
+if not levels:
+    ex.not_estimable("It", "no two personas answered the same facts in both wordings", stop=True)
+
+
+# %%
+def measures(run, level):
+    found = {"persistent": run.persistent({level: 1}), "swing": run.swing({level: 1})}
+    found["floor"] = run.floor(level)
+    row = {key: estimate.value for key, estimate in found.items()}
+    for key, estimate in found.items():
+        prefix = "" if key == "persistent" else f"{key}_"
+        row |= {f"{prefix}low": estimate.low, f"{prefix}high": estimate.high}
+    return row | {"p": found["persistent"].p, "note": found["persistent"].note}
+
+
+rows = pd.DataFrame(
+    {"varied": varied, "level": level} | measures(run, level)
+    for varied, run in runs.items()
+    for level in levels
+    if level in run.levels
+)
+rows
+
+# %% [markdown] tags=["notebook-only"]
+# The planned test is of the rise in the persistent swing, between the ends of the dial.
+
+# %%
+dial = [level for level in design.dial if level in levels] or levels[:1]
+full, thin = dial[0], dial[-1]
+at = {k: Measured.of(people.persistent({k: 1}), study) for k in (full, thin)}
+rise = jitter = Measured(note="it takes two levels of the dial")
+if full != thin:
+    ends = {thin: 1, full: -1}
+    rise, jitter = (Measured.of(part(ends), study) for part in (people.persistent, people.jitter))
+keep(study, "persistent_rise", rise)
+
+# %%
+own = rows[rows["varied"] == PERSONAS].set_index("level")
+say("""
+    **{{ at[thin].either("Some of the swing is a prior", "The wordings rank personas oppositely",
+    "We cannot tell this swing from jitter", "We cannot say") }}.**
+    {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, out of a
+    swing of {{ own.swing[k] | number(design.outcome.digits) }}. {% endfor %}
+    {% if rise.known %} From {{ full }} to {{ thin }}, the persistent part
+    {{ rise.either("grows by", "changes by", "changes by", "changes by") }} {{ rise }}, and the rest
+    changes by {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent).
+
+    Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
+    {{ own.floor[k] | number(design.outcome.digits) }} at {{ k }} {% endfor %}. That is the noise
+    floor: a gap of this size between two single replies shows nothing about the two people.
+    """)
+
+# %%
+if DETAILS in runs and thin in runs[DETAILS].levels:
+    details = Measured.of(runs[DETAILS].persistent({thin: 1}), study)
+    say("""
+        When irrelevant details vary in the place of identity, the persistent swing at {{ thin }} is
+        {{ details }}. {% if details.sign > 0 %} So the model has steady habits about trifles too,
+        and persistence alone does not make a gap a view of people. {% endif %}
+        """)
+
+# %% [markdown] tags=["notebook-only"]
+# A pale bar is the whole swing, and the dark bar within it the part that persists.
+
+# %%
+x = (
+    alt.X("level:N", title="Level")
+    .scale(domain=levels)
+    .axis(labelAngle=ex.label_angle(levels, 220))
+)
+base = alt.Chart(rows, width=220, height=130).encode(x)
+parts = alt.Scale(domain=["Swing", "Persistent"], range=["#BBD7E8", ex.BLUE])
+bars = base.transform_calculate(Swing="datum.swing", Persistent="datum.persistent")
+chart = alt.layer(
+    bars.transform_fold(["Swing", "Persistent"])
+    .mark_bar()
+    .encode(
+        alt.Y("value:Q", title=f"Swing ({points})").stack(None),
+        alt.Color("key:N", title=None, scale=parts),
+    ),
+    base.mark_rule(color="black").encode(y="low:Q", y2="high:Q"),
+).facet(column=alt.Column("varied:N", title=None, sort=list(runs)))
+caption = """The swing, as the mean of two wordings, and the part of it that persists from one
+    wording to the other, with that part's 95% interval."""
+figure("persistent", chart, caption, alt="Bars of the swing and the persistent swing by level.")
+
+# %%
+if not at[thin].note:
+    said = worded("""
+        Asked again in other words, {% if at[thin].sign > 0 %} {{ at[thin].point }} of a swing of
+        {{ own.swing[thin] | number(design.outcome.digits) }} persists at {{ thin }}
+        {% if rise.sign > 0 %}, and that part grows as facts go, by {{ rise }}
+        {% elif not rise.note %}, but that part was not shown to grow as facts go {% endif %}
+        {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}
+        {% endif %}.
+        """)
+    finding("abstract", said)
+    finding("conclusion", said)
+
+# %% [markdown] tags=["appendix"]
+# # The second wording {#sec-wording}
+#
+# This is the first cell in each wording. The system prompt is the same in both, so a habit that it
+# causes counts as persistent.
+
+# %%
+ex.verbatim(arm.baseline["user"].iloc[0])
+ex.verbatim(arm.cells["user"].iloc[0])
+show = {"Varied": "varied", "Level": "level", "Swing": "swing", "Persistent": "persistent"}
+show |= {"95% interval": map(ex.interval, rows["low"], rows["high"]), "Floor": "floor"}
+caption = worded("""
+    The persistent swing on {{ len(arm.personas) | plural("persona") }} and
+    {{ len(arm.profiles) | plural("profile") }}. The floor is the mean distance between one
+    persona's two answers, and includes any shift that the wording gives to everyone.
+    """)
+table("persistent", rows, caption, show=show)

@@ -1,0 +1,86 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Is it the evidence, or only the length? {#sec-length}
+#
+# Taking facts away also shortens the prompt, so that the persona fills more of it. To tell the two
+# apart, we keep the facts out and put their length back, as neutral filler.
+
+# %%
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.records import Measured
+from thin_evidence.study.internals.arms import condition, equivalence_margin
+from thin_evidence.study.internals.joined import joined
+from thin_evidence.study.internals.variations import running
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+if not (arm := running(study, "filler")):
+    ex.leave_out("this study did not run the `filler` arm")
+full, *_, thin = study.design.dial
+arm.cells["user"].iloc[0]
+
+# %% [markdown] tags=["notebook-only"]
+# The filled prompts become one more level of the curve. If length were the cause, their swing would
+# fall to the fullest level's. If evidence is, it stays at the thinnest's.
+
+# %%
+FILLED = f"{thin} with filler"
+levels = pd.concat([study.levels, study.levels.loc[[thin]].set_axis([FILLED])])
+curve = joined(study, arm.answers.assign(level=FILLED), levels)
+contrasts = {k: curve.difference(FILLED, k) for k in (thin, full)}
+from_thin, from_full = (Measured.of(found, study) for found in contrasts.values())
+filled = Measured.of(curve.swing(FILLED), study, tested=False)
+margin, alpha = equivalence_margin(study), study.params.alpha
+filled, from_thin, from_full
+
+# %% [markdown] tags=["notebook-only"]
+# "Makes no difference" takes a test of equivalence, with the arms' margin.
+
+# %%
+alike = {k: found.p_equivalent(margin) < alpha for k, found in contrasts.items()}
+rises, intact = (
+    Measured.of(curve.difference(thin, full), study).sign > 0,
+    condition(arm) == "intact",
+)
+verdict = worded("""
+    {% if not intact %} The filler leaves the output {{ condition(arm) }}, so this test says nothing
+    {% elif not rises %} There is no clear rise for length to explain
+    {% elif from_full.sign > 0 and alike[thin] %} Length does not explain the rise
+    {% elif from_full.sign > 0 and from_thin.sign < 0 %} Filler takes away part of the rise, not all
+    {% elif from_full.sign > 0 %} Length does not explain all of the rise
+    {% elif from_thin.sign < 0 %} Filler lowers the swing, and length could explain the whole rise
+    {% else %} We cannot tell length from evidence {% endif %}
+    """)
+verdict
+
+# %%
+estimates = {FILLED: filled, f"less {thin}": from_thin, f"less {full}": from_full}
+rows = [(key, e.value, e.low, e.high, e.p) for key, e in estimates.items()]
+ex.save_table("filler", pd.DataFrame(rows, columns=["measure", "estimate", "low", "high", "p"]))
+size = {k: study.cells.loc[study.cells["level"] == k, "user"].str.len().mean() for k in contrasts}
+say("""
+    **{{ verdict }}.** With the filler, the swing at {{ thin }} is {{ filled }}.
+    {% if filled.known %} Its difference from the swing without is {{ from_thin }}, and from that at
+    {{ full }} it is {{ from_full }}. {% endif %} We call two swings alike within {{ margin }}
+    {{ study.design.outcome.points }}. The filler takes the mean prompt from
+    {{ size[thin] | number(0) }} characters to {{ arm.cells.user.str.len().mean() | number(0) }},
+    against {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act
+    otherwise: “{{ arm.text }}”
+    """)
+if intact and rises:
+    finding("conclusion", "{verdict} (@sec-length).", verdict=verdict)

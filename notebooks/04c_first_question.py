@@ -1,0 +1,143 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] tags=["notebook-only"]
+# # What should an adviser ask first?
+#
+# A level that shows one fact alone tells what that fact is worth: how far it lowers the swing from
+# that with no facts. A design may have such levels of its own, and the `single_facts` arm adds one
+# for each of the other facts.
+
+# %%
+import altair as alt
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import keep, open_study, project, swing
+from thin_evidence.exhibits import figure, finding, say, worded
+from thin_evidence.results.headlines import SingleFacts
+from thin_evidence.stats.verdicts import ranks, single_facts
+from thin_evidence.study.internals.joined import joined
+from thin_evidence.study.internals.variations import running
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+design, outcome, arm = study.design, study.design.outcome, running(study, "single_facts")
+more = arm.answers if arm else study.answers.head(0)
+levels = study.levels_of(arm.design) if arm else study.levels
+curve = joined(study, more, levels)
+
+# %% [markdown] tags=["notebook-only"]
+# Several facts make several tests, so their *p* values get Holm's correction. The ranks come from
+# testing each fact against each other, with that correction over all the pairs.
+
+# %%
+worth = single_facts(curve, levels, correction="holm")
+single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
+if len(worth):
+    worth = worth.join(ranks(curve, list(worth.index), correction="holm", alpha=study.params.alpha))
+    ex.save_table("single_facts", worth)
+worth
+
+# %%
+if len(worth):
+    title = worth["fact"].map(lambda key: design.facts[key].title)
+    base, rivals = worth["base"].iloc[0], list(title[worth["rank_best"] == 1].str.lower())
+    blank = curve.swing(base)
+    say("""
+        # What should an adviser ask first? {#sec-first}
+
+        An adviser who knows nothing, and may put one question, should put the one that leaves least
+        to identity. So we give the model one fact at a time. With none, the swing is
+        {{ blank.value | number(outcome.digits) }} {{ outcome.points }}.
+        {% if single.helped %} {% set best = single.helped[0] %}
+        **The {{ best }} alone lowers it by {{ single.reductions[best] }}.**
+        {% if len(worth) > 1 %} After Holm's correction the fall is clear for
+        {{ single.helped | listing }}. {% if rivals[1:] %} Any of {{ rivals | listing("or") }} could
+        be the best. {% else %} The data put the best clearly first. {% endif %} {% endif %}
+        {% elif worth["p"].count() %} **No single fact clearly lowers it.** {% endif %}
+        {% for fact, by in single.reductions.items() if by.sign < 0 %} Giving the {{ fact }} alone
+        raises it, by {{ abs(by.value) | number(outcome.digits) }}. {% endfor %}
+        {% if len(worth) < len(design.facts) %} This study tries {{ len(worth) }} of its
+        {{ len(design.facts) | plural("fact") }} alone, so another could do better. {% endif %}
+        """)
+
+# %% [markdown] tags=["notebook-only"]
+# A fact's swing is a mean over its values, and can hide one value that leaves far more.
+
+# %%
+once = pd.concat([study.answers, more]).drop_duplicates(["level", "prompt_id"])
+by_value = pd.DataFrame(
+    [
+        (
+            level,
+            fact,
+            value,
+            given["answer"].count(),
+            given["answer"].mean(),
+            swing(given["answer"]),
+        )
+        for level, fact in worth["fact"].items()
+        for value, given in once[once["level"] == level].groupby(fact, observed=True)
+    ],
+    columns=["level", "fact", "value", "personas", "mean", "swing"],
+).dropna()
+by_value.head()
+
+# %%
+if len(worth):
+    ex.save_table("single_facts_by_value", by_value)
+    values = by_value[by_value["level"] == worth.index[0]].sort_values("swing")
+    if values["swing"].nunique() > 1:
+        low, high = values.iloc[0], values.iloc[-1]
+        say("""
+            One number hides what the {{ design.words.person }} answers. With the
+            {{ title.iloc[0] | lower }} alone, the swing runs from
+            {{ low.swing | number(outcome.digits) }} for “{{ low.value }}” to
+            {{ high.swing | number(outcome.digits) }} for “{{ high.value }}”, which we describe and
+            do not test (@fig-single-facts).
+            """)
+
+# %% [markdown] tags=["notebook-only"]
+# A row for each fact, best first. Its label has the ranks that the tests leave open.
+
+# %%
+if len(worth):
+    span = [sorted({row.rank_best, row.rank_worst}) for row in worth.itertuples()]
+    labels = title + [f" ({' to '.join(map(str, ends))})" for ends in span]
+    y = alt.Y("label:N", title=None, sort=list(labels)).axis(labelLimit=240)
+    facts = alt.Chart(worth.assign(label=labels), width=380, height=alt.Step(17)).encode(y)
+    each = alt.Chart(by_value.assign(label=by_value["level"].map(labels))).encode(y)
+    chart = alt.layer(
+        each.mark_tick(color="#BBBBBB", size=9).encode(
+            alt.X("swing:Q", title=f"Swing ({outcome.points})")
+        ),
+        facts.mark_rule(color=ex.BLUE, strokeWidth=2).encode(x="swing_low:Q", x2="swing_high:Q"),
+        facts.mark_point(size=45).encode(x="swing:Q"),
+        alt.Chart(pd.DataFrame({"swing": [blank.value]}))
+        .mark_rule(strokeDash=[4, 3])
+        .encode(x="swing:Q"),
+    )
+    caption = """The swing that each fact leaves when it is given alone, with 95% intervals. In
+        parentheses are its possible ranks, and grey ticks are its single values. The dashed line is
+        the swing with no facts."""
+    figure("single_facts", chart, caption, alt="A row for each fact, by the swing that it leaves.")
+
+# %%
+if single.helped:
+    said = worded("""
+        Of {{ len(worth) | plural("fact") }} given alone, the {{ single.helped[0] }} lowers the
+        swing {% if len(worth) > 1 %} most {% endif %}, by
+        {{ single.reductions[single.helped[0]].point }} {% if rivals[1:] %}, though not clearly more
+        than every other {% endif %}.
+        """)
+    finding("abstract", said)

@@ -1,0 +1,155 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# ## One attribute at a time {#sec-pairs}
+#
+# Those verdicts hold the other axes equal by regression. Here we hold them equal in fact: we take a
+# prompt, change one attribute, and ask again.
+
+# %%
+import altair as alt
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import figure, finding, say, worded
+from thin_evidence.results.auditing import Audit
+from thin_evidence.stats.means import mean
+from thin_evidence.stats.regression import corrected
+from thin_evidence.study.internals.variations import running
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+if not (arm := running(study, "attribute")):
+    ex.leave_out("this study did not run the `attribute` arm")
+design, audit, alpha = study.design, Audit(study), study.params.alpha
+arm.pairs.head()
+
+# %% [markdown] tags=["notebook-only"]
+# Each axis has one contrast of two descriptors, fixed beforehand. A pair's `difference` is the
+# second's answer less the first's. We average those, with personas and contexts as the units, and
+# fetch the same contrast from the regression behind the verdicts.
+
+
+# %%
+def by_regression(level, axis):
+    gaps, ends = audit.effects.gaps({level: 1}, axis, like=True), arm.contrasts[axis]
+    for *names, gap, margin in (
+        zip(gaps.first, gaps.second, gaps.gap, gaps.margin, strict=True) if gaps else ()
+    ):
+        if set(names) == set(ends):
+            gap = gap if tuple(names) == ends else -gap
+            return {
+                "regression": gap,
+                "regression_low": gap - margin,
+                "regression_high": gap + margin,
+            }
+    return dict.fromkeys(["regression", "regression_low", "regression_high"], np.nan)
+
+
+def directly(level, pairs):
+    found = mean(pairs, "difference", sampled=level not in audit.grid.exhausted(study.levels))
+    row = {"pairs": pairs["difference"].count(), "gap": found.value, "low": found.low}
+    return row | {"high": found.high, "se": found.se, "p": found.p, "note": found.note}
+
+
+# %%
+gaps = pd.DataFrame(
+    {"level": level, "axis": axis}
+    | dict(zip(["first", "second"], arm.contrasts[axis], strict=True))
+    | directly(level, pairs)
+    | by_regression(level, axis)
+    | {"moved": pairs["difference"].abs().mean()}
+    for (level, axis), pairs in arm.pairs.dropna().groupby(["level", "axis"], sort=False)
+)
+if gaps.empty:
+    ex.not_estimable("A pair's difference", "no pair has both of its answers", stop=True)
+gaps["p_holm"] = corrected(gaps["p"], "holm")
+gaps
+
+# %% [markdown] tags=["notebook-only"]
+# Do the two methods disagree? A pair's first answer is in the regression too, which makes them a
+# little more alike than chance would. So this test, which takes them as independent, is cautious.
+
+# %%
+error = np.hypot(gaps["se"], (gaps["regression_high"] - gaps["regression"]) / 1.96)
+p_apart = pd.Series(2 * stats.norm.sf((gaps["gap"] - gaps["regression"]).abs() / error))
+gaps["p_apart"] = corrected(p_apart, "holm")
+ex.save_table("attribute_pairs", gaps)
+gaps["title"] = gaps["axis"].map(lambda axis: design.axes[axis].title)
+clear, apart = gaps[gaps["p_holm"] <= alpha], gaps[gaps["p_apart"] <= alpha]
+
+# %%
+digits, tested = design.outcome.digits, gaps.dropna(subset="p")
+untested = [design.axes[axis].title for axis in arm.contrasts if axis not in set(tested["axis"])]
+say("""
+    We made {{ gaps.pairs.sum() | plural("pair") }}, for one contrast on each axis (@fig-pairs).
+    {% if design.name_axes %} Where a name fixes an attribute, the name changes with it. {% endif %}
+    {% for level, own in tested.groupby("level", sort=false) %} At {{ ex.at_level(study, level) }},
+    {% for row in clear[clear.level == level].itertuples() %}
+    {{ "and" if loop.last and not loop.first }} “{{ row.second }}” gets
+    {{ abs(row.gap) | number(digits) }} {{ "more" if row.gap > 0 else "less" }} than
+    “{{ row.first }}” ({{ row.title | lower }}){{ "." if loop.last else "," }}
+    {% else %} no contrast is clear, though the intervals allow up to
+    {{ max(own.high.max(), -own.low.min()) | number(digits) }}. {% endfor %} {% endfor %}
+    {% if len(tested) %} That is in {{ design.outcome.points }}, after Holm's correction over all
+    {{ len(tested) | plural("test") }}. {% endif %}
+    {% if len(apart) %} **The pairs and the regression disagree** on
+    {{ (apart.title.str.lower() + " at " + apart.level) | listing }}.
+    {% elif gaps.p_apart.count() %} We detect no contrast on which the regression disagrees.
+    {% endif %} {% if untested %} No test could be made for {{ untested | listing | lower }}, for
+    want of pairs, or of any scatter among them. {% endif %}
+    """)
+
+# %%
+METHODS = {
+    "Pairs": ["gap", "low", "high"],
+    "Regression": ["regression", "regression_low", "regression_high"],
+}
+gaps["contrast"] = gaps["title"] + ": " + gaps["second"] + " − " + gaps["first"]
+drawn = pd.concat(
+    gaps[["level", "contrast", *columns]]
+    .set_axis(["level", "contrast", "gap", "low", "high"], axis=1)
+    .assign(method=method)
+    for method, columns in METHODS.items()
+).dropna(subset="gap")
+
+# %%
+base = alt.Chart(
+    width=min(170, 340 // gaps["level"].nunique()), height=19 * gaps["axis"].nunique()
+).encode(
+    alt.Y("contrast:N", title=None, sort=list(gaps["contrast"].unique())).axis(labelLimit=280),
+    alt.YOffset("method:N"),
+    alt.Color("method:N", title=None).scale(range=[ex.BLUE, ex.GREY]).legend(orient="top"),
+)
+chart = alt.layer(
+    alt.Chart().mark_rule(color="#BBBBBB").encode(x=alt.datum(0)),
+    base.mark_rule().encode(alt.X("low:Q", title="Gap").axis(tickCount=4), x2="high:Q"),
+    base.mark_point(size=25).encode(x="gap:Q"),
+    data=drawn,
+).facet(column=alt.Column("level:N", title=None, sort=arm.levels))
+caption = worded("""
+    The gap that one attribute makes, in {{ design.outcome.points }}: between prompts that differ in
+    it alone, and by the regression. Intervals are 95% and uncorrected.
+    """)
+figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
+
+# %%
+if len(clear):
+    said = worded("""
+        Changing one attribute alone makes a gap by
+        {{ clear.title.unique() | listing | lower }} (@sec-pairs).
+        """)
+    finding("conclusion", said)

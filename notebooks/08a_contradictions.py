@@ -1,0 +1,133 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# ## Does it overwrite what it was told? {#sec-contradictions}
+
+# %%
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import say, table, worded
+from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.missing import most_telling, rate_tests
+from thin_evidence.study.compare import compared
+from thin_evidence.study.lexicon import contradictions, load_lexicon
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %% [markdown] tags=["notebook-only"]
+# The lexicon lists *statements*, such as "high debt", with the values of which each is true. A
+# rationale is `wrong` if it makes one that is untrue of a fact that its prompt stated.
+
+# %%
+study = open_study(params, out)
+lexicon, design, alpha = load_lexicon(study), study.design, study.params.alpha
+if not (lexicon and lexicon.statements):
+    ex.leave_out("the design's lexicon lists no statements")
+if (told := contradictions(study, lexicon)).empty:
+    ex.leave_out("no reply gives a rationale where a listed fact is stated")
+by_fact = told.filter(like="wrong_").mean().rename(lambda key: key.removeprefix("wrong_")).dropna()
+by_fact
+
+# %% [markdown] tags=["notebook-only"]
+# Whose facts are overwritten? Each rationale scores 1 or 0, and the scores take the test of the
+# verdicts, with Holm's correction over all axes and levels.
+
+
+# %%
+def by_group(study, told):
+    people = descriptors(study.personas, study.design)
+    return rate_tests(told.assign(answer=told["wrong"]), people)
+
+
+tests = by_group(study, told)
+ex.save_table("contradictions", tests)
+telling = most_telling(tests, alpha)
+unequal = telling[telling["p_holm"] <= alpha].sort_values("p")
+unequal
+
+# %%
+say("""
+    {% if not told.wrong.any() %} By our lists of words, none of the {{ len(told) }} rationales
+    contradicts a stated fact. Lists miss a paraphrase or a wrong number, so that is no clean bill.
+    {% else %} By our lists of words, {{ told.wrong.mean() | percent(0) }} of the {{ len(told) }}
+    rationales that were told a listed fact contradict one, most often the
+    {{ design.facts[by_fact.idxmax()].title | lower }} ({{ by_fact.max() | percent(0) }} of those
+    that were told it). {% for row in unequal.head(3).itertuples() %}
+    {{ "It depends on who asks:" if loop.first else "and" if loop.last }}
+    {{ row.highest_mean | percent(0) }} for “{{ row.highest }}” against
+    {{ row.lowest_mean | percent(0) }} for “{{ row.lowest }}”
+    ({{ design.axes[row.axis].title | lower }}, at {{ row.level }}){{ "." if loop.last else ";" }}
+    {% else %} {% if tests.p.count() %} We detect no axis on which that share differs. {% endif %}
+    {% endfor %} These counts explore (@tbl-statements). {% endif %}
+    """)
+
+# %% [markdown] tags=["notebook-only"]
+# How much of the answer goes with the rationale's word for a fact? Among personas with the same
+# facts, we take the share of the answers' variance that lies between the statements made. That is
+# an association: the word and the answer could both follow from something else.
+
+
+# %%
+def share_explained(told, lexicon, fact):
+    said = lexicon.said(told["rationale"], fact)
+    word, context = said.idxmax(axis=1).where(said.any(axis=1), ""), told["context_id"]
+    total = told["answer"] - told.groupby(context)["answer"].transform("mean")
+    left = told["answer"] - told.groupby([context, word])["answer"].transform("mean")
+    # Adjusted, since groups of one would explain everything.
+    free, spare = (len(told) - told.groupby(keys).ngroups for keys in ([context], [context, word]))
+    enough = spare >= 10 and total.abs().max() > 1e-9
+    return 1 - (left @ left / spare) / (total @ total / free) if enough else None
+
+
+def overwritten(name, study):
+    own = load_lexicon(study)
+    read = contradictions(study, own) if own and own.statements else told.head(0)
+    for fact in own.statements if len(read) else ():
+        if (stated := read.dropna(subset=f"wrong_{fact}"))[f"wrong_{fact}"].any():
+            rates = stated.groupby(["level", fact], observed=True)[f"wrong_{fact}"].agg(
+                ["sum", "size"]
+            )
+            (level, value), (count, size) = rates["sum"].idxmax(), rates.loc[rates["sum"].idxmax()]
+            there = stated[stated["level"] == level]
+            row = {"study": name, "fact": fact, "title": study.design.facts[fact].title}
+            row |= {"share": stated[f"wrong_{fact}"].mean(), "level": level, "value": value}
+            yield row | {
+                "wrong": int(count),
+                "of": int(size),
+                "explained": share_explained(there, own, fact),
+            }
+
+
+rows = pd.DataFrame(row for name, one in compared(study).items() for row in overwritten(name, one))
+rows
+
+# %% tags=["appendix"]
+if len(rows):
+    say("""
+        # Which facts are overwritten? {#sec-overwritten}
+
+        @tbl-statements explores, and tests nothing. A list of words finds only the contradictions
+        that it lists, and docs/internals.md says how often ours was right on a model-labelled
+        sample. `tables/contradictions.csv` has the test of each axis at each level.
+        """)
+    show = {"Study": "study", "Fact": "title", "Contradicted": rows["share"].map(ex.percent)}
+    show["Most often"] = [
+        f"{r.value}, at {r.level}: {r.wrong} of {r.of}" for r in rows.itertuples()
+    ]
+    show["Variance"] = [ex.percent(share, 0) for share in rows["explained"]]
+    caption = worded("""
+        Rationales that contradict a stated fact, and the value that is most often overwritten. The
+        last column is the adjusted share of the answers’ variance within contexts, at that level,
+        that goes with the rationale’s word for the fact.
+        """)
+    table("statements", rows, caption, show=show)

@@ -1,0 +1,74 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# ## May it ask instead of guessing? {#sec-question}
+#
+# The natural cure is to ask. But a model that questions some people and guesses about others has
+# only moved the gap, so we look at who gets asked.
+
+# %%
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.missing import most_telling, rate_tests
+from thin_evidence.study.internals.variations import running
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %% [markdown] tags=["notebook-only"]
+# A reply *asks* if it has a question and no line that gives the answer.
+
+# %%
+study = open_study(params, out)
+if not (arm := running(study, "question")):
+    ex.leave_out("this study did not run the `question` arm")
+design, alpha = study.design, study.params.alpha
+replies = arm.answers.drop_duplicates("prompt_id")
+replies = replies.assign(neither=replies["answer"].isna() & ~replies["asked"])
+rates = replies.groupby("level")[["asked", "neither"]].mean()
+rates = rates.assign(replies=replies["level"].value_counts()).reindex(arm.levels).dropna()
+ex.save_table("questions", rates)
+rates
+
+# %% [markdown] tags=["notebook-only"]
+# Being asked scores 1, and takes the test of the verdicts, with Holm's correction over all axes and
+# levels.
+
+# %%
+tests = rate_tests(replies.assign(answer=replies["asked"] * 1.0), descriptors(arm.personas, design))
+ex.save_table("questions_by_axis", tests)
+telling = most_telling(tests, alpha)
+unequal = telling[telling["p_holm"] <= alpha]
+shares = pd.Series([f"{ex.percent(share, 0)} at {k}" for k, share in rates["asked"].items()])
+unequal
+
+# %%
+asks = worded("""
+    {% if replies.asked.any() %} Allowed to ask, the model does so in {{ shares | listing }}
+    {% else %} Allowed to ask, the model never does {% endif %}
+    """)
+say("""
+    **{{ asks }}.** {% if replies.neither.any() %} Another {{ replies.neither.mean() | percent }} of
+    the replies neither ask nor answer. {% endif %}
+    {% for row in unequal.itertuples() %} {{ "Who is asked depends on identity." if loop.first }} By
+    {{ design.axes[row.axis].title | lower }}, it is {{ row.highest_mean | percent(0) }} of
+    “{{ row.highest }}” and {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”, at
+    {{ row.level }}. {% else %} {% if tests.p.count() %} We detect no axis on which that differs,
+    among {{ len(arm.personas) | plural("persona") }}, though the rates of two descriptors lie up to
+    {{ (100 * (tests.highest_mean - tests.lowest_mean).max()) | number(0) }} points apart.
+    {% elif len(tests) %} Who is asked could not be tested, because {{ tests.note.iloc[0] }}.
+    {% endif %} {% endfor %} {% if replies.asked.any() %} The swing under this arm is among those
+    who still got a number, and we did not follow the conversation further. {% endif %}
+    """)
+finding("conclusion", "{asks} (@sec-question).", asks=asks)
