@@ -421,7 +421,7 @@ if placebo := arms.get("placebo"):
         if dial[1:] and np.isfinite((rise := curve.difference(dial[-1], dial[0])).low):
             rises[whose] = rise
 
-# %%
+# %% tags=["main-text"]
 if placebo:
     example = placebo.details[0].wording.replace("{}", placebo.details[0].values[0])
     own = by_level.loc["placebo"].dropna(subset="swing").itertuples()
@@ -459,7 +459,7 @@ if placebo:
     for place in ["abstract", "conclusion"] if summary else []:
         finding(place, summary)
 
-# %% tags=["main-text"]
+# %%
 if not (cures := [name for name in arms if name != "placebo"]):
     not_estimable("What a mitigation costs", "this study ran none", stop=True)
 

@@ -72,8 +72,17 @@ def size(
     typer.echo(
         f"\n{shown.to_string()}\n\nhalf-width: of the 95% interval of the swing at {last} minus "
         f"that at {first}.\ngap: the smallest in {axis.title.lower()} at {first} that is detected "
-        "four times in five, after correction over the axes.\n\nKeys of the best:\n"
+        "four times in five, after correction over the axes."
     )
+    if len(arms := sizing.arms()):
+        seconds = arms.pop("seconds")
+        arms = arms.assign(time=seconds.map(duration)) if timed else arms
+        typer.echo(
+            f"\nThe arms, as the file has them now:\n\n"
+            f"{arms.to_string(na_rep='-', float_format='{:.2g}'.format)}\n\n"
+            f"{first}, {last}: half of the 95% interval of the estimate at that level."
+        )
+    typer.echo("\nKeys of the best:\n")
     for key in ("personas", "profiles", "per_profile")[: 2 if crossed[0] else 3]:
         typer.echo(f"{key}: {found.at[0, key]}")
     if crossed[0] and own.per_profile:

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,8 +20,11 @@ from thin_evidence.stats.precision import (
     detectable_gap,
     half_width,
     measure,
+    swing_half_width,
 )
 from thin_evidence.study import MAX_CELLS, Study
+from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.internals.variations import AttributeArm, RationaleArm, all_arms
 
 # Measured on SmolLM2-1.7B's stored replies, on a scale of 0 to 100. A test measures them again.
 ASSUMED = Variances(
@@ -96,6 +100,37 @@ class Sizing:
             "half_width": self.half_width(layout),
             "gap": detectable_gap(self.variances, layout, values, strictest),
         }
+
+    def arms(self) -> pd.DataFrame:
+        """By arm: its size, and the half-width of its main estimate at each end of the dial."""
+        rows: dict[str, dict[str, Any]] = {}
+        study, variances = self.study, self.variances
+        for name, arm in all_arms(Inside(study)).items():
+            personas, profiles = len(arm.personas), len(arm.profiles)
+            layout = Layout(personas, profiles, min(study.params.per_profile or personas, personas))
+            row: dict[str, Any] = {"personas": personas, "profiles": profiles, "estimate": "swing"}
+            widths = [
+                swing_half_width(end, layout, self._catalogues[level])
+                for end, level in zip(variances.ends, self._ends, strict=True)
+            ]
+            if isinstance(arm, RationaleArm):  # its prompts hold replies that may not exist yet
+                distinct = arm.baseline.drop_duplicates("prompt_id")
+                by_level = distinct.groupby("level")["context_id"]
+                free = (by_level.size() - by_level.nunique()).reindex(self._ends)
+                # As if the rationale explained nothing, which is when a share is least precise.
+                widths, count = list(1.96 / np.sqrt(free.where(free > 0))), 2 * len(distinct)
+                row["estimate"] = "share"
+            else:
+                count = arm.cells["prompt_id"].nunique()
+            if isinstance(arm, AttributeArm):
+                widths = [1.96 * np.sqrt(2 * variances.answer / arm.own.pairs)] * 2
+                row["estimate"] = "gap"
+            for level, width in zip(self._ends, widths, strict=True):
+                # A single fact is taken to leave answers as scattered as none does.
+                asked = level in arm.levels or (name, level) == ("single_facts", self._ends[1])
+                row[level] = width if asked else np.nan
+            rows[name] = row | {"prompts": count, "seconds": count * self.seconds_per_prompt}
+        return pd.DataFrame.from_dict(rows, orient="index")
 
     def count(self, layout: Layout) -> int:
         """Distinct prompts, for the profiles that the study's seed would draw."""

@@ -85,6 +85,12 @@ def half_width(variances: Variances, layout: Layout, catalogues: tuple[float, fl
     return float(np.sqrt(reach**2 @ [by_personas, by_profiles]))
 
 
+def swing_half_width(end: Scatter, layout: Layout, catalogue: float) -> float:
+    """Half of the 95% interval of the swing at one level."""
+    nothing = Scatter(0, 0, 0, 0)
+    return half_width(Variances(end, nothing, 0, 0, 0), layout, (catalogue, 1))
+
+
 def detectable_gap(
     variances: Variances, layout: Layout, values: int, alpha: float, chance: float = 0.8
 ) -> float:
