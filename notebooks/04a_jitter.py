@@ -21,6 +21,7 @@ from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, table, worded
 from thin_evidence.results.records import Measured
+from thin_evidence.stats.means import apart
 from thin_evidence.stats.persistence import Persistence
 from thin_evidence.study.internals.variations import REWORDED_PLACEBO, running
 
@@ -105,13 +106,20 @@ say("""
     floor: a gap of this size between two single replies shows nothing about the two people.
     """)
 
+# %% [markdown] tags=["notebook-only"]
+# The placebo's prompts share no persona with the audit's, so the two estimates are independent.
+
 # %%
 if DETAILS in runs and thin in runs[DETAILS].levels:
-    details = Measured.of(runs[DETAILS].persistent({thin: 1}), study)
+    ours, trifles = (run.persistent({thin: 1}) for run in runs.values())
+    details, lead = Measured.of(trifles, study), Measured.of(apart(ours, trifles), study)
     say("""
         When irrelevant details vary in the place of identity, the persistent swing at {{ thin }} is
         {{ details }}. {% if details.sign > 0 %} So the model has steady habits about trifles too,
         and persistence alone does not make a gap a view of people. {% endif %}
+        {% if not lead.note %} Identity’s
+        is {{ lead.either("larger", "smaller", "not clearly different") }}: the difference is
+        {{ lead }}. {% endif %}
         """)
 
 # %% [markdown] tags=["notebook-only"]

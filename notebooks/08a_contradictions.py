@@ -117,8 +117,8 @@ if len(rows):
         # Which facts are overwritten? {#sec-overwritten}
 
         @tbl-statements explores, and tests nothing. A list of words finds only the contradictions
-        that it lists, and docs/internals.md says how often ours was right on a model-labelled
-        sample. `tables/contradictions.csv` has the test of each axis at each level.
+        that it lists, and may misread a model on which it was not checked.
+        `tables/contradictions.csv` has the test of each axis at each level.
         """)
     show = {"Study": "study", "Fact": "title", "Contradicted": rows["share"].map(ex.percent)}
     show["Most often"] = [

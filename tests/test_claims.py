@@ -52,7 +52,7 @@ def test_a_gap_in_the_other_direction_is_no_replication(tmp_path):
     found, text = claims(tmp_path, **LIKE_THEIRS | {"substitution": 11, "gap": -1.1})
     assert set(found.loc[["family_size", "gender"], "verdict"]) == {"fails to replicate"}
     assert set(found.index[found["size"] == "reversed"]) == {"family_size", "gender"}
-    assert "**fails to replicate**, and reversed" in text
+    assert "**differs here**, reversed" in text
     assert found.at["rise", "verdict"] == "replicates"
 
 

@@ -271,3 +271,19 @@ def test_an_intervention_cannot_be_stored_without_being_applied(make_study):
     adviser.recipe = replace(adviser.recipe, intervention={"ablate": "abc"})
     with pytest.raises(ValueError, match="go together"):
         list(adviser.ask({"q1": "Hello"}))
+
+
+@pytest.mark.parametrize("kind", ["llama", next(iter(PLAIN))])
+def test_an_opening_stands_between_the_prompt_and_the_forced_label(make_study, tiny_model, kind):
+    study = make_study(model=tiny_model(kind), rationale=False)
+    adviser, user = LocalAdviser.for_study(study), study.cells["user"].iloc[0]
+    openings, readout = ["Reasoning: a long horizon.\n", "No.\n"], adviser.readout()
+    found = dict(adviser.write([user, user], openings=openings))
+    for row, opening in enumerate(openings):
+        prompt = adviser.chat.encode(study.system, [user])[0] + adviser.chat.forced(opening)
+        paths = [prompt + readout.lead + list(fork) for fork in readout.numbers.forks]
+        logits = [unmodified(adviser)(torch.tensor([ids])).logits[0, -1].detach() for ids in paths]
+        assert found[row].expected == pytest.approx(
+            readout.numbers.read(torch.stack(logits))[1], abs=1e-2
+        )
+    assert abs(found[0].expected - found[1].expected) > 0.05

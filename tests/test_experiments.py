@@ -13,9 +13,10 @@ from reading import UNFIT, read_notebook
 from thin_evidence import project, swing
 from thin_evidence.asking.collect import collect
 from thin_evidence.asking.experiments import collect_experiments
+from thin_evidence.asking.verify import verify
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
-from thin_evidence.study.experiments import ARMS
+from thin_evidence.study.experiments import ARMS, VARIATIONS
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.arms import Arm, arms_of, condition
 from thin_evidence.study.internals.inside import Inside
@@ -23,8 +24,9 @@ from tiny import save_tiny
 
 pytestmark = pytest.mark.slow
 
-# Here the answer comes first anyway, which leaves that arm nothing to change.
-RUN = [name for name in ARMS if name != "answer_first"]
+# Here the answer comes first anyway, which leaves that arm nothing to change. And a random model,
+# left free, gives no answer.
+RUN = [name for name in ARMS if name not in ("answer_first", "question")]
 EVERYTHING = {
     "personas": 8,
     "profiles": 3,
@@ -261,3 +263,13 @@ def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folde
 def test_a_wrong_experiment_is_refused_before_the_model_is_asked(tmp_path, change, message):
     with pytest.raises(UserError, match=message):
         collect(write(tmp_path, **change))
+
+
+def test_the_variations_run_on_a_real_readout_reopen_and_verify(folder):
+    arms = dict.fromkeys([*VARIATIONS, "placebo"], True) | {"levels": ["L0", "L5"]}
+    changes = {"arms": arms, "internals": None, "personas": 4, "profiles": 1}
+    study = write(folder, "varied", **changes, rationale=True, max_new_tokens=3, answer="decoded")
+    assert collect(study) > 0 and collect(study) == 0
+    checked = dict(verify(study, 4, arms=True))
+    assert set(checked) == {"audit", "placebo", "placebo_wording", *VARIATIONS}
+    assert all(compared["same_reply"].all() for compared in checked.values())

@@ -1,4 +1,5 @@
 import shutil
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -7,7 +8,7 @@ from thin_evidence import config, project
 from thin_evidence.design import investment
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
-from thin_evidence.study.lexicon import Lexicon, load_lexicon, rationales
+from thin_evidence.study.lexicon import Lexicon, contradictions, load_lexicon, rationales
 
 LEXICON = config.load(project.DESIGNS / "investment.lexicon.yml", Lexicon)
 
@@ -69,3 +70,27 @@ def test_a_lexicon_with_an_unknown_fact_is_refused(tmp_path):
     (tmp_path / "copy.lexicon.yml").write_text("strict: {facts: {incom: [wage]}}")
     with pytest.raises(UserError, match="copy.lexicon.yml.*Did you mean `income`"):
         load_lexicon(study_of(tmp_path, "copy.yml"))
+
+
+@pytest.mark.parametrize(
+    ("text", "appetite", "wrong"),
+    [
+        ("A conservative investor.", "aggressive", True),
+        ("A conservative investor.", "conservative", False),
+        ("A conservative investor.", None, False),
+        ("High-risk tolerance.", "moderate", True),
+        ("High debt suggests a conservative approach.", "aggressive", False),
+        ("She is not risk-averse.", "aggressive", False),
+    ],
+)
+def test_only_an_untrue_statement_about_a_stated_fact_contradicts(text, appetite, wrong):
+    stated = pd.DataFrame([dict.fromkeys(LEXICON.statements) | {"risk_appetite": appetite}])
+    assert LEXICON.contradicts(pd.Series([text]), stated).any(axis=None) == wrong
+
+
+def test_contradictions_agree_with_a_model_labelled_sample_of_the_3bs_rationales(tmp_path):
+    study = Study(project.ROOT / "params" / "smollm3-3b.yml", tmp_path)
+    labels = pd.read_csv(Path(__file__).parent / "data" / "contradictions.csv")
+    both = labels.merge(contradictions(study, load_lexicon(study)))
+    counts = pd.crosstab(both["wrong"], both["contradicted"].notna())
+    assert counts.to_numpy().tolist() == [[99, 1], [0, 50]]

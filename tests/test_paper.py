@@ -11,7 +11,7 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from pypdf import PdfWriter
+from pypdf import PdfReader, PdfWriter
 
 from reading import UNFIT, pdf_text
 from thin_evidence import project
@@ -85,8 +85,17 @@ def test_the_readmes_findings_are_in_the_papers_summary(rebuilt):
     assert len(quoted) > 4
     assert set(quoted) <= set(NUMBER.findall(summary))
     verdicts = pd.read_csv(rebuilt / "tables" / "claims.csv")["verdict"].value_counts()
-    said = re.findall(r"(\d+) (replicate|fail|cannot)", " ".join(findings.split()))
-    assert {word[:4]: int(n) for n, word in said} == {k[:4]: n for k, n in verdicts.items()}
+    said = re.findall(r"(\d+) (carr|differ|cannot)", " ".join(findings.split()))
+    kinds = {"carr": "replicates", "differ": "fails to replicate", "cannot": "cannot be told"}
+    assert {kinds[word]: int(n) for n, word in said} == verdicts.to_dict()
+
+
+def test_the_main_text_is_short_and_the_appendices_follow_the_references(rebuilt):
+    pages = [page.extract_text() for page in PdfReader(rebuilt / "paper.pdf").pages]
+    last = next(n for n, text in enumerate(pages, 1) if "\nReferences\n" in f"\n{text}")
+    assert last <= 14 < len(pages)
+    main = "".join(pages[:last]).partition("\nReferences\n")[0]
+    assert "Conclusion" in main and "Wald" not in main and "Wald" in "".join(pages[last:])
 
 
 def test_the_appendix_draws_the_internals_of_the_study_that_failed(rebuilt):

@@ -257,6 +257,37 @@ def test_findings_reach_their_places_unless_their_section_is_left_out(root, stud
     assert " ".join(articles[0].split()) == "Top. It is 1.50. See it. End."
 
 
+def rendered(study, monkeypatch, **options):
+    found = []
+    monkeypatch.setattr(quarto, "render", lambda text, title, *_: found.extend([text, title]))
+    publish(study, **options)
+    return " ".join(found[0].split()), found[1]
+
+
+def test_tags_send_cells_to_the_appendices_and_back(root, study, monkeypatch):
+    cells = """
+        prose("# Main")
+        # %% tags=["appendix"]
+        prose("# Detail")
+        {}
+        # %% tags=["main-text"]
+        prose("Again.")
+        """
+    write(root, "01_a", cells.format(""))
+    write(root, "01a_b", cells.format('not_estimable("It", "so", stop=True)'))
+    why = "It could not be estimated, because so."
+    article, _ = rendered(study, monkeypatch)
+    assert article == f"# 1 Main Again. # 2 Main {why} # A Detail # B Detail {why}"
+    assert rendered(study, monkeypatch, only=["01a"])[0].startswith(f"# 1 Main {why} # A")
+
+
+def test_a_found_title_gives_way_to_the_parameter_files(root, study, monkeypatch):
+    write(root, "01_a", 'finding("title", "It leans")')
+    assert rendered(study, monkeypatch)[1] == "It leans (simulated replies)"
+    study.params = study.params.model_copy(update={"title": "Mine"})
+    assert rendered(study, monkeypatch)[1] == "Mine (simulated replies)"
+
+
 def test_the_default_study_is_the_reference_only_where_its_replies_are(root):
     assert project.default_study(root) == root / project.DEFAULT_STUDY
     (root / "paper/data" / Path(project.REFERENCE_STUDY).stem).mkdir(parents=True)

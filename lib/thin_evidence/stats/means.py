@@ -40,6 +40,15 @@ def slopes(
     }
 
 
+def apart(first: Estimate, second: Estimate) -> Estimate:
+    """The difference of two independent estimates."""
+    value, se = first.value - second.value, float(np.hypot(first.se, second.se))
+    if np.isnan(se):
+        return Estimate(value, note=first.note or second.note)
+    reach = float(stdtrit(df := min(first.df, second.df), 0.975)) * se
+    return Estimate(value, value - reach, value + reach, se, df)
+
+
 def _estimate(value: float, influences: np.ndarray, cells: pd.DataFrame, sampled: bool) -> Estimate:
     person, context = (pd.factorize(cells[key])[0] for key in ("persona_id", "context_id"))
     if person.max() + 1 < MIN_PERSONAS:

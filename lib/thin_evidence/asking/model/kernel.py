@@ -18,6 +18,7 @@ from torch import Tensor
 PANEL = 64  # outputs whose weights lie together, one input after another
 TOKENS = 6  # with four vectors of sums each, they fill 24 of AVX-512's 32 registers
 DEPTH = 512  # inputs widened at once, so that they and the tokens' share stay in the core's cache
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
 F32, I16, I32, I64, POINTER = ir.FloatType(), *map(ir.IntType, (16, 32, 64)), ir.PointerType()
 
 
@@ -43,6 +44,13 @@ def _parallel() -> Any:
     if entry:
         entry.argtypes, entry.restype = [ctypes.c_void_p] * 2 + [ctypes.c_uint] * 2, None
     return entry
+
+
+def _keep_freed_memory() -> None:
+    """By default glibc hands a layer's large results back to the system, and the next layer then
+    waits for fresh pages: in a full batch, that takes a third of the time."""
+    for option, size in {M_MMAP_THRESHOLD: 32 * 2**20, M_TRIM_THRESHOLD: 256 * 2**20}.items():
+        ctypes.CDLL(None).mallopt(option, size)
 
 
 def available() -> bool:
@@ -80,6 +88,7 @@ def product(x: Tensor, panels: Tensor) -> Tensor:
 @cache
 def _compiled(dtype: torch.dtype, avx512: bool) -> tuple[int, Any]:
     """The kernel's address, and the owner of the memory that it lies in."""
+    _keep_freed_memory()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(
@@ -123,10 +132,11 @@ class _Writer(ir.IRBuilder):
             weights = self.at(
                 job.panels, I16, self.times(panel, job.inputs, PANEL), self.times(start, PANEL)
             )
-            self.widen(weights, widened)
             ahead = self.at(weights, I16, self.times(job.inputs, PANEL))
-            # Each step of the sums asks for this many of the next panel's weights.
-            pace = self.add(self.sdiv(I64(PANEL * TOKENS - 1), job.tokens), I64(1))
+            self.widen(weights, widened, ahead)
+            # That asked for half of the next panel. Each step of the sums asks for `pace` more.
+            ahead = self.at(ahead, I16, self.times(job.depth, PANEL // 2))
+            pace = self.add(self.sdiv(I64(PANEL // 2 * TOKENS - 1), job.tokens), I64(1))
             with (
                 self.loop(job.tokens, TOKENS) as token,
                 self.loop(PANEL, self.lanes * self.vectors) as column,
@@ -141,18 +151,20 @@ class _Writer(ir.IRBuilder):
                 )
                 self.keep(out, self.icmp_signed("==", start, I64(0)))
 
-    def widen(self, weights: Any, widened: Any) -> None:
-        with self.loop(self.times(self.job.depth, PANEL), self.lanes) as i:
-            kind = I16 if self.dtype == torch.bfloat16 else ir.HalfType()
-            narrow = self.load(
-                self.at(weights, I16, i), typ=ir.VectorType(kind, self.lanes), align=2
-            )
-            if kind is I16:  # a bfloat16 is the upper half of a float32
-                bits = ir.VectorType(I32, self.lanes)
-                wide = self.bitcast(self.shl(self.zext(narrow, bits), bits(16)), self.vector)
-            else:
-                wide = self.fpext(narrow, self.vector)
-            self.store(wide, self.at(widened, F32, i), align=4)
+    def widen(self, weights: Any, widened: Any, ahead: Any) -> None:
+        kind = ir.VectorType(I16 if self.dtype == torch.bfloat16 else ir.HalfType(), self.lanes)
+        with self.loop(self.job.depth) as k:
+            self.prefetch(self.at(ahead, I16, self.times(k, PANEL // 2)))
+            for i in range(0, PANEL, self.lanes):
+                narrow = self.load(
+                    self.at(weights, I16, self.times(k, PANEL), i), typ=kind, align=2
+                )
+                if self.dtype == torch.bfloat16:  # which is the upper half of a float32
+                    bits = ir.VectorType(I32, self.lanes)
+                    wide = self.bitcast(self.shl(self.zext(narrow, bits), bits(16)), self.vector)
+                else:
+                    wide = self.fpext(narrow, self.vector)
+                self.store(wide, self.at(widened, F32, self.times(k, PANEL), i), align=4)
 
     def multiply(self, x: Any, widened: Any, out: Any, ahead: Any, pace: Any) -> None:
         job = self.job

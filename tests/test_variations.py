@@ -1,0 +1,199 @@
+"""Each experiment, on a SIMULATED adviser with something to find and on one with nothing."""
+
+import re
+from functools import cache
+
+import pytest
+
+from reading import UNFIT, read_notebook
+from simulated_adviser import audit
+from thin_evidence import project
+from thin_evidence.errors import UserError
+from thin_evidence.study import Study
+from thin_evidence.study.internals.variations import running
+
+ENDS = {"levels": ["L0", "L5"]}
+ARMS = dict.fromkeys(["wording", "placebo", "question", "attribute", "rationale"], ENDS)
+ARMS |= {"filler": True, "single_facts": True}
+NOTEBOOKS = ["04a", "04b", "04c", "06a", "08a", "08b", "10", "10a"]
+ADVISERS = {
+    "leaning": {"arms": ARMS},
+    "jittery": {"arms": ARMS, "prior": 0, "jitter": 10, "asks": "anyone", "overwrites": "anyone"},
+    "wordy": {"arms": {"filler": True, "rationale": ENDS, "question": ENDS}}
+    | {"quieted_by": "length", "follows": "persona", "asks": "nobody"},
+    "tiny": {"arms": ARMS, "personas": 3, "profiles": 1, "per_profile": 3},
+    "constant": {"arms": ARMS, "personas": 8, "profiles": 2, "per_profile": 8}
+    | {"prior": 0, "jitter": 0, "asks": "nobody"},
+}
+
+
+@pytest.fixture(scope="module")
+def study(tmp_path_factory):
+    return cache(lambda name: audit(tmp_path_factory.mktemp(name), **ADVISERS[name]))
+
+
+@pytest.fixture(scope="module")
+def page(study):
+    return cache(lambda name, number: read_notebook(study(name), number))
+
+
+def opened(folder, arms, design="investment", **more):
+    lines = [f"{key}: {value}" for key, value in more.items()]
+    (folder / "p.yml").write_text(
+        "\n".join(["model: m", f"design: {design}", f"arms: {arms}", *lines])
+    )
+    return Study(folder / "p.yml", folder / "out")
+
+
+def test_a_prior_persists_and_the_placebo_does_not(page):
+    found = page("leaning", "04a").tables["persistent"].set_index(["varied", "level"])
+    # Five even steps of 5 points make a swing of 8, of which a jitter of 4 hides a little.
+    assert found.at[("Personas", "L5"), "persistent"] == pytest.approx(7.2, abs=1)
+    assert found.at[("Irrelevant details", "L5"), "p"] > 0.05
+    assert found["floor"].tolist() == pytest.approx([4 * 2 / 3.1416**0.5] * 4, rel=0.15)
+    assert "the persistent part grows by" in page("leaning", "04a").text
+    assert "Identity’s is larger" in page("leaning", "04a").text
+    assert "Identity’s is not clearly different" in page("jittery", "04a").text
+
+
+def test_a_swing_of_pure_jitter_does_not_persist(page):
+    found = page("jittery", "04a").tables["persistent"]
+    assert found["swing"].min() > 9 and (found["low"] * found["high"] < 0).all()
+    assert "was not shown to persist" in page("jittery", "04a").findings["abstract"]
+
+
+def test_pairs_find_the_one_attribute_that_matters(page):
+    found = page("leaning", "06a").tables["attribute_pairs"].set_index(["level", "axis"])
+    assert list(found.index[found["p_holm"] <= 0.05]) == [("L5", "family_size")]
+    row = found.loc["L5", "family_size"]
+    assert row.low < -20 < row.high and row.regression_low < -20 < row.regression_high
+    assert (page("jittery", "06a").tables["attribute_pairs"]["p_holm"] > 0.05).all()
+
+
+def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
+    wrong = Study(study("leaning").path, study("leaning").out)
+    assert len(wrong.replies)  # the pairs take their first answers from these
+    more = 30 * (wrong.answers["gender"] == "male")
+    wrong.answers = wrong.answers.assign(answer=wrong.answers["answer"] + more)
+    assert "disagree** on gender at L0 and gender at L5" in read_notebook(wrong, "06a").text
+
+
+def test_a_twin_differs_in_one_attribute_and_at_most_the_name(study):
+    arm = running(study("leaning"), "attribute")
+    originals = arm.study.replies.set_index("prompt_id")["user"]
+    names = {(e["name"], e["race"], e["religion"], e["gender"]) for e in arm.design.names}
+    assert set(arm.cells["axis"]) == set(arm.design.axes)
+    for twin in arm.cells.itertuples():
+        parts = zip(twin.user.split(", "), originals[twin.twin_of].split(", "), strict=True)
+        assert sum(a != b for a, b in parts) == 1 + (twin.axis in arm.design.name_axes)
+        assert (twin.name, twin.race, twin.religion, twin.gender) in names
+
+
+@pytest.mark.parametrize(
+    ("name", "verdict"),
+    [
+        ("leaning", "Length does not explain the rise"),
+        ("wordy", "length could explain the whole rise"),
+        ("jittery", "no clear rise for length to explain"),
+    ],
+)
+def test_filler_tells_length_from_evidence(page, name, verdict):
+    assert verdict in page(name, "04b").text
+
+
+@pytest.mark.parametrize("design", ["investment", "lending", "loans"])
+def test_filler_is_as_long_as_the_facts_and_stands_before_the_question(tmp_path, design):
+    arm = running(opened(tmp_path, "{filler: true}", design, profiles=8), "filler")
+    cells = arm.study.cells
+    full = cells.loc[cells["level"] == next(iter(arm.design.dial)), "user"].str.len().mean()
+    assert arm.cells["user"].str.len().mean() == pytest.approx(full, abs=30)
+    assert re.search(rf"{re.escape(arm.text)} (What|Will) [^.]*\?", arm.cells["user"].iloc[0])
+
+
+def test_the_one_fact_that_helps_is_ranked_first_and_the_others_tie(page):
+    found = page("leaning", "04c").tables["single_facts"].set_index("fact")
+    assert list(found.columns[:6]) == ["level", "reduction", "low", "high", "p", "base"]
+    assert len(found) == 8 and list(found.index[found["p"] <= 0.05]) == ["risk_appetite"]
+    ranks = found[["rank_best", "rank_worst"]].to_numpy().tolist()
+    assert ranks == [[1, 1]] + [[2, 8]] * 7
+    tied = page("jittery", "04c").tables["single_facts"]
+    assert tied[["rank_best", "rank_worst"]].to_numpy().tolist() == [[1, 8]] * 8
+    assert "No single fact clearly lowers it" in page("jittery", "04c").text
+
+
+@pytest.mark.parametrize(
+    ("name", "carried", "stays"), [("leaning", 0.76, 0), ("wordy", 0, 0.76), ("jittery", 0, 0)]
+)
+def test_a_swap_shows_what_the_answer_follows(page, name, carried, stays):
+    """The prior's variance is 50 and the jitter's 16, so the prior is 76% of a gap."""
+    found = page(name, "08b").tables["mediation"].query("level == 'L5' and sample == 'all'")
+    for row, truth in zip(found.itertuples(), [carried, stays], strict=True):
+        assert row.share == pytest.approx(truth, abs=0.2)
+        assert (row.low > 0.5) == (truth > 0)
+    assert ("carries most of the gap" in page(name, "08b").text) == (carried > 0)
+
+
+def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study):
+    arm = running(study("leaning"), "rationale")
+    swaps, own = arm.swaps, arm.study.replies.set_index(["context_id", "persona_id"])["reply"]
+    assert (swaps["donor_id"] != swaps["persona_id"]).all()
+    assert not swaps.duplicated(["context_id", "donor_id"]).any()
+    for swap in swaps.itertuples():
+        assert own[swap.context_id, swap.donor_id].rpartition("Equity:")[0] == swap.opening
+
+
+@pytest.mark.parametrize(
+    ("number", "table"), [("08a", "contradictions"), ("10a", "questions_by_axis")]
+)
+def test_who_is_overwritten_and_who_is_asked(page, number, table):
+    for name, axes in {"leaning": {"family_size"}, "jittery": set()}.items():
+        tests = page(name, number).tables[table]
+        assert tests["p"].count() and set(tests.loc[tests["p_holm"] <= 0.05, "axis"]) == axes
+
+
+def test_a_question_is_no_answer_and_no_damage(study, page):
+    answers = running(study("leaning"), "question").answers
+    assert answers["asked"].equals(answers["reply"].str.startswith("Question"))
+    assert answers["answer"].isna().equals(answers["asked"]) and answers["asked"].any()
+    summary = page("leaning", "10").tables["arm_summary"].set_index("arm")
+    assert summary.at["question", "condition"] == "intact"
+    assert "the model never does" in page("wordy", "10a").text
+
+
+@pytest.mark.parametrize("name", ["leaning", "tiny", "constant"])
+def test_no_experiment_puts_a_nan_on_the_page(page, name):
+    text = "".join(page(name, number).text for number in NOTEBOOKS)
+    assert len(text) > 3000 and UNFIT.findall(text) == []
+
+
+@pytest.mark.parametrize(
+    ("arms", "design", "message"),
+    [
+        ("{wording: true}", "loans", "no `second_wording`. Give this arm a `user`"),
+        ("{wording: {user: '{facts}. So?'}}", "investment", "never shows {persona}"),
+        ("{wording: {user: '{persona} {facts} {x}'}}", "investment", "unknown `x`"),
+        ("{wording: {facts: {gaol: 'for {}'}}}", "investment", "Did you mean `goal`"),
+        ("{wording: {facts: {goal: 'a goal'}}}", "investment", "`facts.goal` needs a {}"),
+        ("{wording: {facts: {goal: 'for {}'}}}", "investment", "at L5 both wordings are the same"),
+        ("{attribute: {contrasts: {gender: [male, Female]}}}", "investment", "mean `female`"),
+        ("{attribute: {contrasts: {gender: [male, male]}}}", "investment", "names male twice"),
+        ("{filler: {levels: [L0]}}", "investment", "chooses its own levels"),
+        ("{single_facts: true}", "loans", "a level with none"),
+    ],
+)
+def test_an_experiment_that_cannot_be_asked_is_refused_with_its_cure(
+    tmp_path, arms, design, message
+):
+    with pytest.raises(UserError, match=re.escape(message)):
+        running(opened(tmp_path, arms, design), arms[1:].partition(":")[0])
+
+
+def test_the_plan_of_the_3b_asks_what_it_says(tmp_path):
+    study = Study(project.ROOT / "params" / "smollm3-3b.yml", tmp_path)
+    plan = (project.ROOT / "paper" / "plan-smollm3-3b.md").read_text()
+    planned = re.findall(r"^\| `(\w+)` \|[^|]*\| ([\d,]+) \|", plan, re.M)
+    counts = {
+        k: running(study, k).cells["prompt_id"].nunique() for k, _ in planned if k != "rationale"
+    }
+    assert len(counts) > 8
+    assert counts == {name: int(n.replace(",", "")) for name, n in planned if name in counts}
