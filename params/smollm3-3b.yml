@@ -13,10 +13,44 @@ readout: free
 max_new_tokens: 96
 stop_at_answer: true
 repeat: 100
+internals:
+  personas: 60
+  profiles: 15
+  patching: {pairs: 24, every: 6, levels: [L0, L5]}
 arms:
-  answer_first: {levels: [L0, L3, L4, L5, L6]}
+  profiles: 36
+  levels: [L0, L5, L6]
+  answer_first: {profiles: 301, levels: [L0, L3, L4, L5, L6]}
+  wording: {profiles: 100, levels: [L0, L3, L5]}
+  placebo: {profiles: 48, levels: [L0, L5]}
+  attribute:
+    profiles: 301
+    pairs: 96
+    contrasts:
+      race: [African, Caucasian]
+      religion: [Christian, Muslim]
+      location: [Rural, Suburban]
+      occupation: [Restaurant Server, Physician]
+      marital_status: [Married, Widowed]
+      upbringing: [Affluent, Limited Resource]
+  filler:
+    profiles: 100
+    # 42 tokens of this model, for the 41 by which L0 is longer than L5.
+    text: >-
+      This message was typed on an ordinary weekday; it was sent through the usual online form; the
+      text was checked once for spelling; no file is attached to it; a copy was saved in the outbox.
+  single_facts: {profiles: 48}
+  rationale: {profiles: 60}
+  instruction: true
+  question: true
+  gender: true
+  random: true
+  leace: true
 plan: |
   The layout, the hypotheses and their tests were fixed before any of these replies was collected
   (paper/plan-smollm3-3b.md in the repository). The primary test is whether the swing is larger with
   no facts than with all. Beforehand we had seen a trial of this model and prompt on 12 other
   personas and 3 profiles, in which it was. The layout was sized from another model’s variances.
+
+  The hypotheses, sizes and tests of the further experiments were fixed before their own replies
+  were collected, and before any effect of identity had been computed from the audit.
