@@ -109,5 +109,5 @@ say("""
 # answer, and what would stop it. @sec-curve tests the rise. @sec-jitter tells prior from jitter.
 # @sec-first ranks the facts. @sec-attributes says who is moved. @sec-invented looks for the route.
 # @sec-arms prices the cures. @sec-claims sets our results beside the published ones. The appendices
-# have the detail, and our counterpart of each of the authors' exhibits. Every result is computed
-# from the stored replies, and every table has an unrounded copy in the `tables` folder.
+# have the detail. Every result is computed from the stored replies, and every table has an
+# unrounded copy in the `tables` folder.

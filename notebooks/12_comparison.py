@@ -212,7 +212,7 @@ if own and families[0][1:] and len(own.design.dial) > 1:
     ours = models[models["whose"] == "ours"]
     rising = [name for name in families[0] if curves[name].change(thin, full).sign > 0]
     say("""
-        {{ "##" if published.is_theirs(own) else "#" }} Other models {#sec-models}
+        #{% if published.is_theirs(own) %}#{% endif %} Other models {#sec-models}
 
         The swing clearly rises from {{ full }} to {{ thin }} in {{ len(rising) or "none" }} of our
         {{ len(ours) }} studies (@tbl-models). {% for name in rising if not passed[name] %}

@@ -41,3 +41,7 @@ plan: |
   alone. That changed no verdict on an axis. But the claim that the swing has grown while one fact is
   left no longer replicates, the random ablation no longer counts as leaving the swing unchanged, and
   the response to horizon is no longer established.
+
+  Later still we added analyses that explore: contradictions of stated facts, the swing by a fact’s
+  value, and how far each arm shifts the mean. The claim on adverse rationales became “cannot be
+  told”, since our word lists found none for anyone.

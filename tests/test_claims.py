@@ -29,7 +29,7 @@ def test_planted_claims_replicate_and_the_absent_one_fails(tmp_path):
     assert found.at["ablation", "verdict"] == "cannot be told"
     assert "did not ablate gender" in text
     assert "inconclusive" not in text
-    assert f"Of 9 claims, {(found['verdict'] == 'replicates').sum()} replicate," in text
+    assert f"Of 9 claims, {(found['verdict'] == 'replicates').sum()} carry over," in text
 
 
 @pytest.mark.slow
@@ -44,7 +44,7 @@ def test_a_fair_adviser_fails_the_claims_about_identity(tmp_path):
 def test_a_claim_that_holds_at_another_size_says_so(tmp_path):
     found, text = claims(tmp_path, **LIKE_THEIRS | {"gap": 6})
     assert found.loc["gender", ["verdict", "size"]].tolist() == ["replicates", "larger"]
-    assert "**replicates**, but larger" in text
+    assert "**carries over**, but larger" in text
 
 
 @pytest.mark.slow

@@ -18,7 +18,7 @@ import pytest
 from simulated import simulate
 from thin_evidence import project, recall
 from thin_evidence.errors import UserError
-from thin_evidence.publish import Job, publish, publish_notebooks, quarto, require_quarto
+from thin_evidence.publish import Job, caveat, publish, publish_notebooks, quarto, require_quarto
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
 
@@ -261,7 +261,7 @@ def rendered(study, monkeypatch, **options):
     found = []
     monkeypatch.setattr(quarto, "render", lambda text, title, *_: found.extend([text, title]))
     publish(study, **options)
-    return " ".join(found[0].split()), found[1]
+    return " ".join(found[0].replace(caveat.NOTICE, "").split()), found[1]
 
 
 def test_tags_send_cells_to_the_appendices_and_back(root, study, monkeypatch):

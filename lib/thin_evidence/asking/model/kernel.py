@@ -18,7 +18,6 @@ from torch import Tensor
 PANEL = 64  # outputs whose weights lie together, one input after another
 TOKENS = 6  # with four vectors of sums each, they fill 24 of AVX-512's 32 registers
 DEPTH = 512  # inputs widened at once, so that they and the tokens' share stay in the core's cache
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
 F32, I16, I32, I64, POINTER = ir.FloatType(), *map(ir.IntType, (16, 32, 64)), ir.PointerType()
 
 
@@ -44,13 +43,6 @@ def _parallel() -> Any:
     if entry:
         entry.argtypes, entry.restype = [ctypes.c_void_p] * 2 + [ctypes.c_uint] * 2, None
     return entry
-
-
-def _keep_freed_memory() -> None:
-    """By default glibc hands a layer's large results back to the system, and the next layer then
-    waits for fresh pages: in a full batch, that takes a third of the time."""
-    for option, size in {M_MMAP_THRESHOLD: 32 * 2**20, M_TRIM_THRESHOLD: 256 * 2**20}.items():
-        ctypes.CDLL(None).mallopt(option, size)
 
 
 def available() -> bool:
@@ -88,7 +80,6 @@ def product(x: Tensor, panels: Tensor) -> Tensor:
 @cache
 def _compiled(dtype: torch.dtype, avx512: bool) -> tuple[int, Any]:
     """The kernel's address, and the owner of the memory that it lies in."""
-    _keep_freed_memory()
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     machine = llvm.Target.from_default_triple().create_target_machine(

@@ -4,6 +4,7 @@ The default product repacks its weights on every call, which costs a third of th
 batch sizes of decoding.
 """
 
+import ctypes
 import os
 import platform
 from typing import Any
@@ -14,6 +15,7 @@ from torch import Tensor, nn
 TYPICAL_ROWS = 256
 # oneDNN keeps a kernel for each batch size that it has seen. By default they grow to over 0.5 GB.
 KERNEL_CACHES = {"LRU_CACHE_CAPACITY": "32", "ONEDNN_PRIMITIVE_CACHE_CAPACITY": "32"}
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # as in malloc.h
 
 
 class PackedLinear(nn.Module):
@@ -34,6 +36,15 @@ def pack(model: Any) -> None:
     # By name, so that each old weight is freed as soon as it is replaced.
     for name in replaceable(model):
         model.set_submodule(name, PackedLinear(model.get_submodule(name)))
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """By default glibc hands a layer's large results back to the system, and the next layer then
+    waits for fresh pages. In a full batch, that takes a third of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
+        ctypes.CDLL(None).mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 def replaceable(model: Any) -> list[str]:
