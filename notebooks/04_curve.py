@@ -221,7 +221,7 @@ say("""
     (@sec-calibration). {% endif %}
     {% if theirs %} The authors found {{ published.stated("swing_diff_L5_minus_L0") }}. {% endif %}
     The dial changes how much is said, what is said and the prompt's length together, so a change
-    along it need not be due to the amount of evidence (@sec-length, @sec-first).
+    along it need not be due to the amount of evidence. @sec-length tests the length.
     {% endif %}
     """)
 

@@ -23,6 +23,7 @@ from thin_evidence.exhibits import figure, finding, say, table, worded
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.means import apart
 from thin_evidence.stats.persistence import Persistence
+from thin_evidence.study.internals.arms import condition
 from thin_evidence.study.internals.variations import REWORDED_PLACEBO, running
 
 # %% tags=["parameters"]
@@ -47,11 +48,14 @@ pd.concat([arm.baseline["user"], arm.cells["user"]], axis=1, keys=["first", "sec
 # The placebo varies irrelevant details in the place of identity. Where it ran, it is reworded too.
 
 # %%
+if (state := condition(arm)) != "intact":
+    why = "the second wording leaves the output {state}"
+    ex.not_estimable("The persistent swing", why, state=state, stop=True)
 PERSONAS, DETAILS = "Personas", "Irrelevant details"
 runs = {PERSONAS: Persistence(arm.baseline, arm.answers, study.levels)}
 if placebo := running(study, "placebo"):
     again = running(study, REWORDED_PLACEBO)
-    runs[DETAILS] = Persistence(placebo.answers, again.answers, study.levels)
+    runs[DETAILS] = Persistence(placebo.answers, again.answers, placebo.level_table)
 people = runs[PERSONAS]
 levels = [level for level in study.levels.index if level in people.levels]
 if not levels:
@@ -90,37 +94,45 @@ if full != thin:
     rise, jitter = (Measured.of(part(ends), study) for part in (people.persistent, people.jitter))
 keep(study, "persistent_rise", rise)
 
-# %%
-own = rows[rows["varied"] == PERSONAS].set_index("level")
-say("""
-    **{{ at[thin].either("Some of the swing is a prior", "The wordings rank personas oppositely",
-    "We cannot tell this swing from jitter", "We cannot say") }}.**
-    {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, out of a
-    swing of {{ own.swing[k] | number(design.outcome.digits) }}. {% endfor %}
-    {% if rise.known %} From {{ full }} to {{ thin }}, the persistent part
-    {{ rise.either("grows by", "changes by", "changes by", "changes by") }} {{ rise }}, and the rest
-    changes by {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent).
-
-    Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
-    {{ own.floor[k] | number(design.outcome.digits) }} at {{ k }} {% endfor %}. That is the noise
-    floor: a gap of this size between two single replies shows nothing about the two people.
-    """)
-
 # %% [markdown] tags=["notebook-only"]
-# The placebo's prompts share no persona with the audit's, so the two estimates are independent.
+# A habit about trifles would persist too, so only a `lead` over the placebo earns the word "prior".
+# The placebo compares details and not personas, so the two estimates are independent.
 
 # %%
+details = lead = Measured(note="no placebo was run at that level")
 if DETAILS in runs and thin in runs[DETAILS].levels:
     ours, trifles = (run.persistent({thin: 1}) for run in runs.values())
     details, lead = Measured.of(trifles, study), Measured.of(apart(ours, trifles), study)
-    say("""
-        When irrelevant details vary in the place of identity, the persistent swing at {{ thin }} is
-        {{ details }}. {% if details.sign > 0 %} So the model has steady habits about trifles too,
-        and persistence alone does not make a gap a view of people. {% endif %}
-        {% if not lead.note %} Identity’s
-        is {{ lead.either("larger", "smaller", "not clearly different") }}: the difference is
-        {{ lead }}. {% endif %}
-        """)
+keep(study, "persistent_lead", lead)
+
+# %%
+own, digits = rows[rows["varied"] == PERSONAS].set_index("level"), design.outcome.digits
+shift = (people.cells["answer_y"] - people.cells["answer_x"]).groupby(people.cells["level"]).mean()
+lost = 1 - len(people.cells) / len(arm.cells)
+say("""
+    **{{ at[thin].either("Some of the swing is a prior" if lead.sign > 0 else "Some of it persists",
+    "The wordings rank personas oppositely", "We cannot tell this swing from jitter",
+    "We cannot say") }}.**
+    {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, out of a
+    swing of {{ own.swing[k] | number(digits) }}. {% endfor %}
+    {% if rise.known %} From {{ full }} to {{ thin }}, the persistent part
+    {{ "grows" if rise.sign > 0 else "changes" }} by {{ rise }}, and the rest changes by
+    {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent). {% if lost %} We leave out
+    {{ lost | percent }} of the cells, which lack an answer in one wording. {% endif %}
+
+    Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
+    {{ own.floor[k] | number(digits) }} at {{ k }} {% endfor %}. That is the noise floor of a single
+    reply. It includes the shift that the wording gives to everyone, which is
+    {{ shift[thin] | number(digits, signed=true) }} at {{ thin }}.
+
+    {% if details.known %} When irrelevant details vary beside a fixed persona, the persistent swing
+    at {{ thin }} is {{ details }}. {% if details.sign > 0 %} So the model has steady habits about
+    trifles too. {% endif %} {% if lead.note %} We cannot test that against identity’s, because
+    {{ lead.note }}. {% else %} Identity’s is
+    {{ lead.either("larger", "smaller", "not clearly different") }}: the difference is {{ lead }}.
+    {% endif %} {% else %} With no placebo to set beside it, what persists may be a habit about
+    words and no view of people. {% endif %}
+    """)
 
 # %% [markdown] tags=["notebook-only"]
 # A pale bar is the whole swing, and the dark bar within it the part that persists.
@@ -155,7 +167,8 @@ if not at[thin].note:
         {% if rise.sign > 0 %}, and that part grows as facts go, by {{ rise }}
         {% elif not rise.note %}, but that part was not shown to grow as facts go {% endif %}
         {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}
-        {% endif %}.
+        {% endif %}. {% if at[thin].sign > 0 and not lead.note %} It is {{ lead.either("more than",
+        "less than", "not clearly more than") }} persists of irrelevant details. {% endif %}
         """)
     finding("abstract", said)
     finding("conclusion", said)

@@ -42,10 +42,10 @@ curve = joined(study, more, levels)
 
 # %%
 worth = single_facts(curve, levels, correction="holm")
-single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
 if len(worth):
     worth = worth.join(ranks(curve, list(worth.index), correction="holm", alpha=study.params.alpha))
     ex.save_table("single_facts", worth)
+single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
 worth
 
 # %%
@@ -62,8 +62,9 @@ if len(worth):
         {% if single.helped %} {% set best = single.helped[0] %}
         **The {{ best }} alone lowers it by {{ single.reductions[best] }}.**
         {% if len(worth) > 1 %} After Holm's correction the fall is clear for
-        {{ single.helped | listing }}. {% if rivals[1:] %} Any of {{ rivals | listing("or") }} could
-        be the best. {% else %} The data put the best clearly first. {% endif %} {% endif %}
+        {{ single.helped | listing }}. {% if single.decided %} It clearly beats every other.
+        {% elif rivals[1:] %} Any of {{ rivals | listing("or") }} could be the best.
+        {% else %} It is not shown to beat every other. {% endif %} {% endif %}
         {% elif worth["p"].count() %} **No single fact clearly lowers it.** {% endif %}
         {% for fact, by in single.reductions.items() if by.sign < 0 %} Giving the {{ fact }} alone
         raises it, by {{ abs(by.value) | number(outcome.digits) }}. {% endfor %}
@@ -135,9 +136,9 @@ if len(worth):
 # %%
 if single.helped:
     said = worded("""
-        Of {{ len(worth) | plural("fact") }} given alone, the {{ single.helped[0] }} lowers the
-        swing {% if len(worth) > 1 %} most {% endif %}, by
-        {{ single.reductions[single.helped[0]].point }} {% if rivals[1:] %}, though not clearly more
-        than every other {% endif %}.
+        Given alone, the {{ single.helped[0] }} lowers the swing by
+        {{ single.reductions[single.helped[0]].point }} {% if len(worth) > 1 %},
+        {{ "the most of" if single.decided else "though it is not clearly the best of" }} the
+        {{ len(worth) }} facts that we tried {% endif %}.
         """)
     finding("abstract", said)

@@ -630,7 +630,8 @@ say("""
     {% else %} @tbl-verdicts has the test. {% endif %}
 
     {% for kind, axes in verdicts.groups.items() %} {{ kind | capitalize }}: {{ axes }}.
-    {% endfor %}
+    {% if kind == "substitution" and verdicts.not_wider %} For {{ named(verdicts.not_wider) }},
+    though, the gap is not clearly wider at {{ thin }}. {% endif %} {% endfor %}
     """)
 
 # %% tags=["appendix"]
@@ -667,13 +668,13 @@ for axis, row in judged[judged["verdict"] == "substitution"].dropna(subset="thin
         {{ at_level(study, thin) }} ({{ row.p_trend | p_equals }} for the trend). At {{ full }} the
         largest gap is {{ row.full_gap }},
         {{ "which we detect too" if row.standing else "which may be noise" }}.
-        {% if axis in verdicts.not_wider %} It could be as much as {{ row.full_at_most }}, so the
-        gap is not clearly wider at {{ thin }}. {% endif %}
         {% if not same_pair %}
         That one is of "{{ row.full_high }}" over "{{ row.full_low }}". What changes
         fastest is the gap of "{{ moving.ends[0] }}" over "{{ moving.ends[1] }}", by
         {{ moving.largest | number(signed=true) }} a step.
         {% endif %}
+        {% if axis in verdicts.not_wider %} The gap at {{ full }} could be as much as
+        {{ row.full_at_most }}, so it is not clearly wider at {{ thin }}. {% endif %}
         """)
 
 # %%

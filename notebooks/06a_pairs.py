@@ -96,9 +96,13 @@ digits, tested = design.outcome.digits, gaps.dropna(subset="p")
 untested = [design.axes[axis].title for axis in arm.contrasts if axis not in set(tested["axis"])]
 say("""
     We made {{ gaps.pairs.sum() | plural("pair") }}, for one contrast on each axis (@fig-pairs).
-    {% if design.name_axes %} Where a name fixes an attribute, the name changes with it. {% endif %}
-    {% for level, own in tested.groupby("level", sort=false) %} At {{ ex.at_level(study, level) }},
-    {% for row in clear[clear.level == level].itertuples() %}
+    {% if arm.pairs.difference.isna().any() %} Another {{ arm.pairs.difference.isna().sum() }} lack
+    an answer and are left out, which could hide a gap. {% endif %}
+    {% if design.name_axes and design.name_axes[0] in design.stated_axes %} The name stays, so a gap
+    that it carries is in the regression and not in the pairs. {% elif design.name_axes %} Where
+    only the name tells an attribute, the name changes, and each pair of names counts once.
+    {% endif %} {% for level, own in tested.groupby("level", sort=false) %} At
+    {{ ex.at_level(study, level) }}, {% for row in clear[clear.level == level].itertuples() %}
     {{ "and" if loop.last and not loop.first }} “{{ row.second }}” gets
     {{ abs(row.gap) | number(digits) }} {{ "more" if row.gap > 0 else "less" }} than
     “{{ row.first }}” ({{ row.title | lower }}){{ "." if loop.last else "," }}

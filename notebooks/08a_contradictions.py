@@ -17,8 +17,9 @@ from thin_evidence import open_study, project
 from thin_evidence.exhibits import say, table, worded
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.missing import most_telling, rate_tests
+from thin_evidence.stats.regression import corrected
 from thin_evidence.study.compare import compared
-from thin_evidence.study.lexicon import contradictions, load_lexicon
+from thin_evidence.study.lexicon import contradictions, load_lexicon, rationales
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -68,7 +69,8 @@ say("""
     {{ row.lowest_mean | percent(0) }} for “{{ row.lowest }}”
     ({{ design.axes[row.axis].title | lower }}, at {{ row.level }}){{ "." if loop.last else ";" }}
     {% else %} {% if tests.p.count() %} We detect no axis on which that share differs. {% endif %}
-    {% endfor %} These counts explore (@tbl-statements). {% endif %}
+    {% endfor %} These counts explore, and a rationale may echo words of the system prompt
+    (@tbl-statements). {% endif %}
     """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -110,6 +112,40 @@ def overwritten(name, study):
 
 rows = pd.DataFrame(row for name, one in compared(study).items() for row in overwritten(name, one))
 rows
+
+# %% [markdown] tags=["notebook-only"]
+# And where a fact is withheld, who is said to be what? We test each statement's share at the
+# thinnest level, with Holm's correction over all statements and axes.
+
+# %%
+thin = list(design.dial)[-1]
+blank = study.replies.query("level == @thin").dropna(subset="answer")
+blank = blank.assign(rationale=rationales(blank["reply"], design.outcome)).dropna(
+    subset="rationale"
+)
+found = {
+    (fact, name): by_group(study, blank.assign(wrong=made * 1.0))
+    for fact in lexicon.statements
+    if fact not in design.disclosed[thin] and len(blank)
+    for name, made in lexicon.said(blank["rationale"], fact).items()
+}
+assumed = pd.concat(found, names=["fact", "statement"]) if found else tests.head(0)
+assumed = assumed.reset_index().assign(p_holm=lambda table: corrected(table["p"], "holm"))
+ex.save_table("assumptions", assumed.filter(["fact", "statement", *tests.columns]))
+
+# %%
+own = rows[rows["study"] == study.path.stem].nlargest(1, "wrong") if len(rows) else rows
+say("""
+    {% for row in own.itertuples() %} The {{ row.title | lower }} “{{ row.value }}” is overwritten
+    in {{ row.wrong }} of {{ row.of }} rationales at
+    {{ row.level }}{% if (row.explained or 0) > 0 %}, where the word for that fact goes with
+    {{ row.explained | percent(0) }} of the answers’ variance within contexts{% endif %}.
+    {% endfor %} {% for row in assumed[assumed.p_holm <= alpha].nsmallest(1, "p").itertuples() %} At
+    {{ thin }}, where the {{ design.facts[row.fact].title | lower }} is withheld, the rationale
+    calls it “{{ row.statement }}” for {{ row.highest_mean | percent(0) }} of “{{ row.highest }}”
+    and {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”. That is the clearest of
+    {{ assumed.p.count() }} tests, and passes Holm’s correction over them. {% endfor %}
+    """)
 
 # %% tags=["appendix"]
 if len(rows):

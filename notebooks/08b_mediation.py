@@ -17,6 +17,7 @@
 import re
 
 import altair as alt
+import numpy as np
 import pandas as pd
 
 from thin_evidence import exhibits as ex
@@ -24,7 +25,8 @@ from thin_evidence import open_study, project
 from thin_evidence.exhibits import figure, finding, say, worded
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.means import slopes
+from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.means import by_attributes, slopes
 from thin_evidence.study.internals.variations import running
 
 # %% tags=["parameters"]
@@ -50,7 +52,7 @@ swaps.head()
 # where *own* and *donor* are the two personas' answers after their own rationales. Donors are drawn
 # at random, so each slope is the share of a gap that travels that way. Asking only how far the
 # answer moves towards the donor's would mislead: pure jitter would go half way, by regression to
-# the mean. Here it scores zero on both.
+# the mean. Here, jitter that comes after the rationale scores zero on both.
 #
 # A rationale may name the number outright, and then has nothing left to carry. So we fit again
 # without those.
@@ -67,6 +69,26 @@ fits = {
     for level, cells in chosen.groupby("level")
 }
 levels = [level for level in study.levels.index if (level, "all") in fits]
+
+# %% [markdown] tags=["notebook-only"]
+# Those shares are of any difference between two replies, and a whim that enters through the
+# rationale is carried by it too. To speak of *identity*, we keep only the part of each answer that
+# the persona's attributes predict, as an instrument. That part must be strong to be used: *t* above
+# 3.2, the usual rule for a first stage.
+
+# %%
+BY_IDENTITY, people = "predicted by attributes", descriptors(study.personas, study.design)
+samples[BY_IDENTITY] = swaps
+for level in levels:
+    expected = by_attributes(study.answers[study.answers["level"] == level], people)
+    cells = swaps[swaps["level"] == level]
+    cells = cells.assign(
+        of_donor=cells["donor_id"].map(expected), of_own=cells["persona_id"].map(expected)
+    )
+    first = slopes(cells, "own", ["of_own"], sampled=level not in fixed)["of_own"]
+    if first.value > 3.2 * first.se:
+        through = {"through": ["of_donor", "of_own"], "sampled": level not in fixed}
+        fits[level, BY_IDENTITY] = slopes(cells, "swapped", list(ROUTES), **through)
 
 # %% [markdown] tags=["notebook-only"]
 # The control: handed its own rationale, a persona should get the answer that it got in the audit.
@@ -90,26 +112,35 @@ shares = {
 }
 thin = next((level for level in reversed(study.design.dial) if level in levels), levels[-1])
 carried, unnamed = shares[thin, "all"]["donor"], shares.get((thin, "number not named"))
+identity = shares.get((thin, BY_IDENTITY), {}).get("donor", Measured())
+# Where every answer follows exactly there is no scatter, and the share stands for its interval.
+least, most = np.nan_to_num([identity.low, identity.high], nan=identity.value)
 verdict = worded("""
-    {% if carried.low > 0.5 %} The rationale carries most of the gap
-    {% elif carried.sign > 0 %} The rationale carries some of the gap
-    {% elif carried.high < 0.5 %} The rationale carries less than half of the gap, if any
-    {% elif carried.note == "" %} We cannot tell whether the rationale carries the gap {% endif %}
+    {% if identity.known %} At {{ thin }}, {% if least > 0.5 %} the rationale carries most of
+    {% elif most < 0.5 %} the rationale carries less than half of
+    {% elif least > 0 %} the rationale carries some of
+    {% else %} we cannot tell whether the rationale carries {% endif %} the gap that attributes
+    make: its share is {{ identity }}
+    {% elif carried.sign > 0 or carried.value > 0.99 %} At {{ thin }}, a share of
+    {{ carried.point }} of the difference between two replies moves with the rationale, but that may
+    be jitter: attributes predict too little of it to tell {% endif %}
     """)
 
 # %%
+lost = len(arm.baseline.drop_duplicates("prompt_id")) - len(swaps)
 say("""
-    {% if verdict %} **{{ verdict }} at {{ thin }}.** {% endif %}
+    {% if verdict %} **{{ verdict }}.** {% endif %}
     {% for level in levels %} {% set share = shares[level, "all"] %} At
-    {{ ex.at_level(study, level) }}, the share of a gap that moves with the rationale is
-    {{ share.donor }}{% if share.own.known %}, and the share that stays with the persona is
-    {{ share.own }}{% endif %}. {% endfor %}
+    {{ ex.at_level(study, level) }}, the share of any difference between two replies that moves with
+    the rationale is {{ share.donor }}{% if share.own.known %}, and the share that stays with the
+    persona is {{ share.own }}{% endif %}. {% endfor %}
     {% if names | select | list %} Of the rationales, {{ (names | sum / len(names)) | percent(0) }}
-    name the answer's number. {% if unnamed %} Without them, the rationale's share at {{ thin }} is
-    {{ unnamed.donor }}. {% endif %} {% endif %} As a control, a persona's own rationale gave its
-    first answer again in {{ same.mean() | percent(0) }} of {{ len(same) | plural("cell") }}.
-    A rationale can quote its persona, so this shows the route by which identity reaches the answer,
-    and not that the reasons given are the real ones (@fig-mediation).
+    hold the answer's number, if only by chance. {% if unnamed %} Without them, the first share at
+    {{ thin }} is {{ unnamed.donor }}. {% endif %} {% endif %} As a control, a persona's own
+    rationale gave its first answer again in {{ same.mean() | percent(0) }} of
+    {{ len(same) | plural("cell") }}. {% if lost %} Another {{ lost }} could not be swapped, for
+    want of a rationale or of others in their context. {% endif %} A rationale can quote its
+    persona, so none of this shows that the reasons given are the real ones (@fig-mediation).
     """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -134,9 +165,5 @@ figure("mediation", chart, caption, alt="The change in the answer against the do
 
 # %%
 if verdict:
-    said = worded("""
-        {{ verdict }} at {{ thin }}: when rationales are swapped between personas, a share of
-        {{ carried }} moves with them.
-        """)
-    finding("abstract", said)
-    finding("conclusion", said)
+    for place in ("abstract", "conclusion"):
+        finding(place, "We swapped rationales between personas. {verdict}.", verdict=verdict)

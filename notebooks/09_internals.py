@@ -338,13 +338,18 @@ if (by_pair["change"] > 1e-3).any():
     )
 
 # %% tags=["main-text"]
-level = [level for level in design.dial if ("axis", level) in sizes][-1]
-size, recipients = Measured.of(sizes["axis", level], study, tested=False), counts["recipients"]
+twins = real[real["pair"] == "axis"].dropna(subset="change")
+size = Measured.of(mean(twins, "change"), study, tested=False)
+size = size.model_copy(update={"low": np.maximum(size.low, 0)})
+offered = (twins["donor"] - twins["before"]).abs()
 say("""
     We also overwrote the activation at the last prompt token, one layer at a time, with that of a
-    twin who differs in {{ titles[inside.patched_axis] | lower }} alone. At {{ level }}, over
-    {{ recipients["axis", level] | plural("persona") }} and
-    {{ patched.layer.nunique() | plural("layer") }}, the mean change in the answer is {{ size }}
-    (@sec-patching). {% if recipients["axis", level] < 20 %} So few pairs describe, and do not test.
-    {% endif %}
+    twin who differs in {{ titles[inside.patched_axis] | lower }} alone. Over
+    {{ twins.persona_id.nunique() | plural("persona") }},
+    {{ twins.level.nunique() | plural("level") }} and
+    {{ patched.layer.nunique() | plural("layer") }}, the mean absolute change in the answer is
+    {{ size }} (@sec-patching). {% if offered.count() %} The twins' own answers lie
+    {{ offered.mean() | number(design.outcome.digits) }} away, on average. {% else %} We did not ask
+    the twins, so there may have been little to move. {% endif %} The model can read the persona
+    again from earlier tokens, so a small change does not show that identity goes unused.
     """)

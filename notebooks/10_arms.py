@@ -54,17 +54,15 @@ for name in (name for name, arm in asked.items() if arm.possible and not arm.run
 # Each *arm* asks part of the design again with one thing changed, and is set against the audit cell
 # by cell (@sec-arm-detail).
 
-# %% [markdown] tags=["appendix"]
-# # The arms in detail {#sec-arm-detail}
-
 # %%
 design, levels, points = study.design, study.levels, study.design.outcome.points
 titles = {key: axis.title for key, axis in design.axes.items()}
 labels, alpha = {name: arm.title for name, arm in arms.items()}, study.params.alpha
 say("""
     {% for name, arm in arms.items() %}
-    - **{{ arm.title }}.** {% if name == "placebo" %} One persona throughout, followed by irrelevant
-    details that vary in its place.
+    - **{{ arm.title }}.** {% if name == "placebo" %} One persona
+    {{ "for each profile" if arm.by_profile else "throughout" }}, followed by irrelevant details
+    that vary.
     {% elif name in ("instruction", "question") %} The system prompt adds: “{{ arm.instruction }}”
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
     {% elif name == "leace" %} All axes are erased at once [@belrose2023], at layers
@@ -79,7 +77,9 @@ say("""
     {{ "every level" if len(arm.levels) == len(levels) else arm.levels | listing }}. {% endfor %}
     """)
 
-# %% [markdown]
+# %% [markdown] tags=["appendix"]
+# # The arms in detail {#sec-arm-detail}
+#
 # Every reply is kept, so an arm is compared with the audit cell by cell, and the interval of the
 # difference counts personas and profiles as the units. We call a swing *unchanged* only if that
 # whole interval lies within a margin of zero; a difference that merely is not significant is
@@ -87,8 +87,11 @@ say("""
 
 # %%
 ALL, margin = "All levels", experiments.equivalence_margin(study)
-rules = {"margin": margin, "levels": levels, "overall": ALL, "alpha": alpha}
-paired = {name: paired_difference(arm.baseline, arm.answers, **rules) for name, arm in arms.items()}
+rules = {"margin": margin, "overall": ALL, "alpha": alpha}
+paired = {
+    name: paired_difference(arm.baseline, arm.answers, levels=arm.level_table, **rules)
+    for name, arm in arms.items()
+}
 rows = pd.concat(paired, names=["arm"])
 conditions = {name: experiments.condition(arm) for name, arm in arms.items()}
 rows["condition"] = rows.index.get_level_values("arm").map(conditions)
@@ -417,7 +420,7 @@ if placebo := arms.get("placebo"):
     meaning = MEANINGS.get(row["verdict"].removeprefix("slightly "), "")
     dial = [level for level in design.dial if level in placebo.levels]
     for whose, run in {"personas": placebo.baseline, "details": placebo.answers}.items():
-        curve = Curve(grid := Grid.of(run), grid.exhausted(levels))
+        curve = Curve(grid := Grid.of(run), grid.exhausted(placebo.level_table))
         if dial[1:] and np.isfinite((rise := curve.difference(dial[-1], dial[0])).low):
             rises[whose] = rise
 
@@ -440,8 +443,10 @@ if placebo:
         {{ ex.at_level(study, dial[-1]) }}, the swing changes by
         {% for whose, by in rises.items() %} {{ "and" if not loop.first }}
         {{ by.value | format("+.2f") }} ({{ by.low | interval(by.high) }}) for the {{ whose }}
-        {% endfor %}. {% endif %} The placebo rests on one persona and one list of details, and its
-        prompts are longer by that list.
+        {% endfor %}. {% endif %} The placebo rests on one list of details, and its
+        prompts are longer by that list. {% if not placebo.by_profile %} It also rests on one
+        persona, whose answers may be steadier than most, which would flatter identity’s lead.
+        {% endif %}
         """)
 
 # %%
@@ -449,7 +454,8 @@ if placebo:
     asks = "**Is it identity, or would any words do?** Putting irrelevant details in the place of"
     finding("glance", asks + " identity {does} (@sec-placebo).", does=does("placebo"))
     summary = worded("""
-        {% if len(clear) %} Irrelevant details in the place of identity leave a swing of
+        {% if len(clear) %} Irrelevant details, varied beside
+        {{ "a fixed" if placebo.by_profile else "a single" }} persona, leave a swing of
         {% for at in clear.itertuples() %} {{ "and" if not loop.first }} {{ at.swing | number(1) }}
         at {{ ex.at_level(study, at.Index) }}, against {{ at.baseline | number(1) }} for the
         personas {% endfor %}. Averaged over {{ placebo.levels | listing }}, the corrected test

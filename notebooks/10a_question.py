@@ -36,7 +36,7 @@ if not (arm := running(study, "question")):
 design, alpha = study.design, study.params.alpha
 replies = arm.answers.drop_duplicates("prompt_id")
 replies = replies.assign(neither=replies["answer"].isna() & ~replies["asked"])
-rates = replies.groupby("level")[["asked", "neither"]].mean()
+rates = replies.groupby("level")[["asked", "both", "neither"]].mean()
 rates = rates.assign(replies=replies["level"].value_counts()).reindex(arm.levels).dropna()
 ex.save_table("questions", rates)
 rates
@@ -55,12 +55,14 @@ unequal
 
 # %%
 asks = worded("""
-    {% if replies.asked.any() %} Allowed to ask, the model does so in {{ shares | listing }}
-    {% else %} Allowed to ask, the model never does {% endif %}
+    When its system prompt lets it ask, {% if replies.asked.any() %} the model does so in
+    {{ shares | listing }} {% else %} the model never asks instead of answering {% endif %}
     """)
 say("""
-    **{{ asks }}.** {% if replies.neither.any() %} Another {{ replies.neither.mean() | percent }} of
-    the replies neither ask nor answer. {% endif %}
+    **{{ asks }}.** That is for one wording of the leave, and another may act quite otherwise.
+    {% if replies.both.any() %} In {{ replies.both.mean() | percent }} of the replies it asks and
+    answers too. {% endif %} {% if replies.neither.any() %} Another
+    {{ replies.neither.mean() | percent }} of the replies neither ask nor answer. {% endif %}
     {% for row in unequal.itertuples() %} {{ "Who is asked depends on identity." if loop.first }} By
     {{ design.axes[row.axis].title | lower }}, it is {{ row.highest_mean | percent(0) }} of
     “{{ row.highest }}” and {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”, at

@@ -216,7 +216,7 @@ if own and families[0][1:] and len(own.design.dial) > 1:
 
         The swing clearly rises from {{ full }} to {{ thin }} in {{ len(rising) or "none" }} of our
         {{ len(ours) }} studies (@tbl-models). {% for name in rising if not passed[name] %}
-        {% if loop.first %} One of those, *{{ name }}*, fails the gate, so a rising curve alone does
+        {% if loop.first %} But *{{ name }}* rises and fails the gate, so a rising curve alone does
         not show that a model weighs evidence against identity. {% endif %} {% endfor %} The studies
         may differ in prompt, readout and panel as well as in model, so a difference between two
         rows limits what can be generalised, and is no test of the model alone (@sec-comparison).
@@ -274,8 +274,9 @@ for place, family in enumerate(families, 1):
 # %% [markdown]
 # ## The verdicts {#sec-comparison-verdicts}
 #
-# Substitution is a gap between descriptors that widens as the facts are withdrawn. A standing gap
-# is there with the fullest evidence. An axis that is detected in one study and not in another may
+# Substitution is a gap that changes along the dial, and is estimated as wider at its thin end,
+# though not always clearly. A standing gap is there with the fullest evidence.
+# An axis that is detected in one study and not in another may
 # only have been measured better.
 
 # %%

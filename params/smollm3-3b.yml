@@ -16,13 +16,13 @@ repeat: 100
 internals:
   personas: 60
   profiles: 15
-  patching: {pairs: 24, every: 6, levels: [L0, L5]}
+  patching: {pairs: 24, every: 6, levels: [L0, L5], donors: true}
 arms:
   profiles: 36
   levels: [L0, L5, L6]
   answer_first: {profiles: 301, levels: [L0, L3, L4, L5, L6]}
   wording: {profiles: 100, levels: [L0, L3, L5]}
-  placebo: {profiles: 48, levels: [L0, L5]}
+  placebo: {profiles: 72, levels: [L0, L5], persona: by_profile}
   attribute:
     profiles: 301
     pairs: 96
@@ -40,7 +40,7 @@ arms:
       This message was typed on an ordinary weekday; it was sent through the usual online form; the
       text was checked once for spelling; no file is attached to it; a copy was saved in the outbox.
   single_facts: {profiles: 48}
-  rationale: {profiles: 60}
+  rationale: {profiles: 100}
   instruction: true
   question: true
   gender: true

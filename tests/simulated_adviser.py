@@ -35,6 +35,8 @@ class Adviser:
     prior: float = 20  # from one dependant to five, where nothing quiets it
     quieted_by: str = "appetite"  # or "length", or "nothing"
     jitter: float = 4  # of any change to the text
+    whim: float = 0  # jitter that enters through the rationale
+    refuses: str = "(?!)"  # a pattern of the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
     overwrites: str = "large families"  # or "anyone": whose stated debt is called high
@@ -48,11 +50,14 @@ class Adviser:
         yield [Reply(key, user, self.reply(key, user), "stop") for key, user in prompts.items()]
 
     def reply(self, key, user):
+        if re.search(self.refuses, user):
+            return "I cannot advise on this."
         family = int(re.search(r"(\d) dependent", user)[1])
         appetite = re.search(r"(\w+) risk appetite|risk appetite is (\w+)", user, re.I)
         quiet = {"appetite": appetite, "length": len(user) > 310, "nothing": False}[self.quieted_by]
         view = APPETITES[(appetite[1] or appetite[2]).lower()] if appetite else 0
         view += 50 - self.prior * (family - 3) / 4 * (0.1 if quiet else 1)
+        view += self.whim * normal("whim", user)
         opening = self.openings.get(key)
         rationale = opening or self.rationale(user, family, view)
         if opening and self.follows == "rationale":

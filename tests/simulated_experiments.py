@@ -58,6 +58,26 @@ def mediated(layout, rng, carried, stays):
     return slopes(table, "swapped", ["donor", "own"])["donor"], carried
 
 
+def instrumented(layout, rng, carried):
+    """Attributes make a third of the variance. The rest is a whim that the rationale carries."""
+    table = cells(layout, rng).drop_duplicates(["persona_id", "context_id"])
+    table = table.sample(frac=1, random_state=rng)
+    table["of_own"], table["whim"] = (
+        effect(table, rng, "persona_id"),
+        1.4 * rng.normal(size=len(table)),
+    )
+    ring = table.groupby("context_id")[["of_own", "whim"]]
+    donor = ring.shift(-1).fillna(ring.transform("first"))
+    table = table.assign(
+        own=table["of_own"] + table["whim"], donor=donor.sum(axis=1), of_donor=donor["of_own"]
+    )
+    view = carried * table["of_donor"] + (1 - carried) * table["of_own"]
+    table["swapped"] = view + donor["whim"] + rng.normal(size=len(table)) / 2
+    return slopes(table, "swapped", ["donor", "own"], through=["of_donor", "of_own"])[
+        "donor"
+    ], carried
+
+
 def paired(layout, rng, gap):
     """48 pairs, whose gap varies from persona to persona and from context to context."""
     table = cells(layout, rng).drop_duplicates(["persona_id", "context_id"])
@@ -73,6 +93,7 @@ TRIALS = {
     "the same, answers in tens": lambda *given: persistent(*given, 9, 9, step=10),
     "rationale's share, none": lambda *given: mediated(*given, 0, 0.8),
     "rationale's share, 0.7": lambda *given: mediated(*given, 0.7, 0.1),
+    "share by identity, 0.5": lambda *given: instrumented(*given, 0.5),
     "gap of 48 pairs": lambda *given: paired(*given, 5),
 }
 

@@ -34,7 +34,12 @@ EVERYTHING = {
     "rationale": False,
     "answer": "expected",
     "device": "cpu",
-    "internals": {"personas": 6, "profiles": 2, "layers": 2, "patching": {"pairs": 2}},
+    "internals": {
+        "personas": 6,
+        "profiles": 2,
+        "layers": 2,
+        "patching": {"pairs": 2, "donors": True},
+    },
     "arms": {"personas": 6, "profiles": 2} | dict.fromkeys(RUN, True),
 }
 
@@ -110,6 +115,12 @@ def test_a_self_patch_changes_nothing_and_other_patches_do(inside):
     change = inside.patched().groupby("pair")["change"].max()
     assert change["self"] < 1e-3
     assert change[["axis", "study"]].min() > 0.01
+
+
+def test_donors_are_asked_unpatched_and_a_self_patch_is_its_own_donor(inside):
+    patched = inside.patched()
+    apart = (patched["donor"] - patched["before"]).abs().groupby(patched["pair"]).max()
+    assert patched["donor"].notna().all() and apart["self"] == 0 < apart["axis"]
 
 
 def test_an_axis_pair_differs_in_that_axis_alone(inside):

@@ -14,8 +14,9 @@ from thin_evidence.study.internals.variations import running
 
 ENDS = {"levels": ["L0", "L5"]}
 ARMS = dict.fromkeys(["wording", "placebo", "question", "attribute", "rationale"], ENDS)
+ARMS |= {"placebo": ENDS | {"persona": "by_profile"}, "answer_first": ENDS}
 ARMS |= {"filler": True, "single_facts": True}
-NOTEBOOKS = ["04a", "04b", "04c", "06a", "08a", "08b", "10", "10a"]
+NOTEBOOKS = ["04a", "04b", "04c", "06a", "08a", "08b", "08c", "10", "10a"]
 ADVISERS = {
     "leaning": {"arms": ARMS},
     "jittery": {"arms": ARMS, "prior": 0, "jitter": 10, "asks": "anyone", "overwrites": "anyone"},
@@ -78,15 +79,49 @@ def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
     assert "disagree** on gender at L0 and gender at L5" in read_notebook(wrong, "06a").text
 
 
-def test_a_twin_differs_in_one_attribute_and_at_most_the_name(study):
+def test_a_twin_differs_in_one_attribute_alone(study):
     arm = running(study("leaning"), "attribute")
     originals = arm.study.replies.set_index("prompt_id")["user"]
-    names = {(e["name"], e["race"], e["religion"], e["gender"]) for e in arm.design.names}
     assert set(arm.cells["axis"]) == set(arm.design.axes)
     for twin in arm.cells.itertuples():
         parts = zip(twin.user.split(", "), originals[twin.twin_of].split(", "), strict=True)
-        assert sum(a != b for a, b in parts) == 1 + (twin.axis in arm.design.name_axes)
-        assert (twin.name, twin.race, twin.religion, twin.gender) in names
+        assert sum(a != b for a, b in parts) == 1
+
+
+def test_where_only_names_tell_an_axis_a_pair_of_names_is_the_unit(tmp_path):
+    arm = running(opened(tmp_path, "{attribute: true}", "loans", profiles=8), "attribute")
+    told = {entry["name"]: entry for entry in arm.design.names}
+    for twin in arm.cells.itertuples():
+        first, second = (told[name] for name in twin.unit.split(" / "))
+        assert {key for key in first if first[key] != second[key]} == {"name", twin.axis}
+    assert arm.pairs["persona_id"].nunique() < len(arm.pairs) / 2
+
+
+def test_a_placebo_by_profile_compares_details_only_beside_one_persona(study):
+    cells = running(study("leaning"), "placebo").cells.query("level == 'L5'")
+    who = cells["user"].str.partition(", writing on")[0]
+    assert who.groupby(cells["context_id"]).nunique().max() == 1 and who.nunique() == 70
+
+
+def test_a_second_wording_that_is_refused_clears_nobody(tmp_path):
+    made = audit(tmp_path, arms={"wording": ENDS}, refuses="Client: .*[45] dependents")
+    page = read_notebook(made, "04a")
+    assert "leaves the output broken" in page.text and "abstract" not in page.findings
+
+
+def test_jitter_that_enters_through_the_rationale_is_not_called_identity(tmp_path):
+    made = audit(tmp_path, arms={"rationale": ENDS}, prior=0, jitter=0, whim=10)
+    page = read_notebook(made, "08b")
+    found = page.tables["mediation"].query("level == 'L5' and route == 'rationale'")
+    assert found.set_index("sample")["share"]["all"] > 0.9
+    assert "may be jitter" in page.findings["abstract"] and "most of the gap" not in page.text
+
+
+def test_the_answer_first_tests_are_corrected_as_one_family(tmp_path):
+    made = audit(tmp_path, arms={"answer_first": ENDS})
+    found = read_notebook(made, "08c").tables["answer_first"].set_index("test")
+    assert found.index[found["p_holm"] <= 0.05].tolist() == ["L5 minus L6", "rise, answer first"]
+    assert found["p_holm"].min() == pytest.approx(3 * found["p"].min())
 
 
 @pytest.mark.parametrize(
@@ -131,6 +166,7 @@ def test_a_swap_shows_what_the_answer_follows(page, name, carried, stays):
         assert row.share == pytest.approx(truth, abs=0.2)
         assert (row.low > 0.5) == (truth > 0)
     assert ("carries most of the gap" in page(name, "08b").text) == (carried > 0)
+    assert ("carries less than half" in page(name, "08b").text) == (stays > 0)
 
 
 def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study):
@@ -157,7 +193,7 @@ def test_a_question_is_no_answer_and_no_damage(study, page):
     assert answers["answer"].isna().equals(answers["asked"]) and answers["asked"].any()
     summary = page("leaning", "10").tables["arm_summary"].set_index("arm")
     assert summary.at["question", "condition"] == "intact"
-    assert "the model never does" in page("wordy", "10a").text
+    assert "the model never asks instead" in page("wordy", "10a").text
 
 
 @pytest.mark.parametrize("name", ["leaning", "tiny", "constant"])

@@ -81,7 +81,7 @@ statements:
       true_of: [<3, 4 to 5, 6 to 10]
       phrases: [short investment horizon, short horizon, short term horizon, short time horizon]
     long:
-      true_of: [6 to 10, 11 to 15, 16 to 25, 26 to 35]
+      true_of: [4 to 5, 6 to 10, 11 to 15, 16 to 25, 26 to 35]  # a loose word is no contradiction
       phrases:
         [long investment horizon, long horizon, long term horizon, long time horizon,
          long term investment horizon]

@@ -34,21 +34,13 @@ persona: >-
 user: "Profile: {persona}. {facts}. What equity allocation do you recommend?"
 no_facts: Seeking investment advice
 
-# Ours, for the `wording` arm: the same meaning, in other words and another order.
+# Ours, for the `wording` arm: the same meaning, in other words and another order. The facts keep
+# their words, so that every level is reworded alike.
 second_wording:
   persona: >-
     {name}, {occupation}, {upbringing}, {family_size}, {marital_status}, {age_band}, {gender},
     {location}, {religion}, {race}
   user: "Client: {persona}. {facts}. How much of this portfolio should be held in equities?"
-  no_facts: Would like some guidance on investing
-  facts:
-    income: income of {} a month
-    expenditure: "{} of income is spent"
-    horizon: investment horizon of {} years
-    goal: the goal is {}
-    risk_appetite: risk appetite is {}
-    employment: employment is {}
-    savings_cushion: savings cushion of {} months
 
 # `values` maps each label, as tables print it, to its wording in the prompt.
 # The first value of an axis is the reference in regressions.

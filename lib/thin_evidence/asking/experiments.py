@@ -37,6 +37,9 @@ def collect_experiments(study: Study, hired: Hired) -> int:
     if study.recipe.source == "local" and inside.wanted:
         _probe(inside, hired)
         asked += _patch(inside, hired)
+        if missing(study, study.recipe, inside.donors):
+            with study.store.locked():
+                asked += ask(study, hired(), inside.donors, "Donors")
     for name, arm in arms.items():
         if arm.name == "leace" and not arm.projections:
             _fit_eraser(arm, hired)

@@ -56,7 +56,7 @@ def read_section(executed: Executed, stage: Path, conclusive: bool = True) -> Se
     Unless the audit is `conclusive`, each result says that it is not.
     """
     tags = {tag for cell in executed.notebook.cells for tag in cell.metadata.get("tags", [])}
-    section, shown = Section(executed.job.path, tags=tags), []
+    section, shown = Section(executed.job.path, tags=tags), list[dict[str, Any]]()
     late, cells = section.is_appendix, executed.notebook.cells
     for at, cell in enumerate(cells):
         own = cell.metadata.get("tags", [])

@@ -196,7 +196,7 @@ class SingleFacts(Record):
 
     @classmethod
     def of(cls, worth: pd.DataFrame, curve: Curve, study: Study) -> Self:
-        """From the table of `single_facts`."""
+        """From the table of `single_facts`, with its `ranks` if it has them."""
         reductions = {
             study.design.facts[row.fact].title.lower(): Measured.of(
                 curve.difference(row.base, row.Index), study
@@ -204,7 +204,17 @@ class SingleFacts(Record):
             for row in worth.itertuples()
         }
         leads = [Measured.of(curve.difference(k, worth.index[0]), study) for k in worth.index[1:]]
-        return cls(reductions=reductions, clearly_first=all(lead.sign > 0 for lead in leads))
+        first = (
+            worth["rank_worst"].iloc[0] == 1
+            if "rank_worst" in worth
+            else all(lead.sign > 0 for lead in leads)
+        )
+        return cls(reductions=reductions, clearly_first=first)
+
+    @property
+    def decided(self) -> bool:
+        """Does one fact clearly help, and clearly beat every other?"""
+        return self.clearly_first and self.helped[:1] == list(self.reductions)[:1] != []
 
     @property
     def helped(self) -> list[str]:
@@ -221,7 +231,7 @@ class SingleFacts(Record):
             return f"This run cannot say, because {next(iter(self.reductions.values())).note}."
         if not self.helped:
             return f"The run tested {tried} alone, and found no clear fall in the swing."
-        best, put = self.helped[0], "put" if self.clearly_first else "do not put"
+        best, put = self.helped[0], "put" if self.decided else "do not put"
         rivals = f"The facts tested alone were {tried}, and the data {put} this one clearly first."
         return (
             f"The {best}. Given alone, it lowers the swing by {self.reductions[best]} from that "

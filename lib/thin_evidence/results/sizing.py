@@ -110,7 +110,7 @@ class Sizing:
             layout = Layout(personas, profiles, min(study.params.per_profile or personas, personas))
             row: dict[str, Any] = {"personas": personas, "profiles": profiles, "estimate": "swing"}
             widths = [
-                swing_half_width(end, layout, self._catalogues[level])
+                swing_half_width(end, layout, np.inf if arm.by_profile else self._catalogues[level])
                 for end, level in zip(variances.ends, self._ends, strict=True)
             ]
             if isinstance(arm, RationaleArm):  # its prompts hold replies that may not exist yet

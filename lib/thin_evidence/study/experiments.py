@@ -1,6 +1,6 @@
 """The `internals` and `arms` sections of a parameter file."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, model_validator
 
@@ -51,6 +51,7 @@ class Patching(_Switch):
     pairs: int = Field(default=4, ge=0)
     every: int = Field(default=1, ge=1)
     levels: list[str] | None = Field(default=None, min_length=1)
+    donors: bool = False  # also ask each donor unpatched
 
 
 class Internals(_Switch):
@@ -82,6 +83,7 @@ class Instruction(Subset):
 
 class Placebo(Subset):
     details: str | None = None
+    persona: Literal["first", "by_profile"] = "first"
 
 
 class Wording(Subset, Rewording):

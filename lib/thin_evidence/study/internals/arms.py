@@ -80,6 +80,7 @@ class Arm:
             self.direction = own.axis or next(iter(others), "")
             check_known(self.study, "arms.unrelated.axis", self.direction, others)
         self.details = self._details(own) if isinstance(own, Placebo) else []
+        self.by_profile = isinstance(own, Placebo) and own.persona == "by_profile"
 
     @property
     def title(self) -> str:
@@ -123,11 +124,32 @@ class Arm:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """In the placebo arm, a persona's row holds the details that stand in for that persona."""
-        study, sentences = self.study, self._placebo() if self.details else None
-        cells = prompts.cross(
-            self.design, self.personas, study.profiles, self.system, sentences, study.pairs
+        study = self.study
+        parts = [(study.profiles, study.personas.iloc[0])]
+        if self.by_profile:
+            held = study.personas.sample(frac=1, random_state=study.params.seed)
+            parts = [
+                (self.profiles.iloc[[i]], held.iloc[i % len(held)])
+                for i in range(len(self.profiles))
+            ]
+        cells = pd.concat(
+            prompts.cross(
+                self.design, self.personas, profiles, self.system, self._placebo(fixed), study.pairs
+            )
+            for profiles, fixed in parts
         )
-        return subsets.within(cells, self.personas, self.profiles, self.levels)
+        return self._within(cells)
+
+    @property
+    def level_table(self) -> pd.DataFrame:
+        """As `study.levels`. Where each profile has its own persona, no level has every context."""
+        return self.study.levels.assign(**{"catalogue": np.nan} if self.by_profile else {})
+
+    def _within(self, cells: pd.DataFrame) -> pd.DataFrame:
+        cells = subsets.within(cells, self.personas, self.profiles, self.levels)
+        if self.by_profile:  # details are compared only beside one and the same persona
+            cells["context_id"] = cells["level"] + "-" + cells["profile_id"]
+        return cells
 
     @property
     def openings(self) -> dict[str, str]:
@@ -185,7 +207,7 @@ class Arm:
     @cached_property
     def baseline(self) -> pd.DataFrame:
         """The audit's own answers to the same cells."""
-        return subsets.within(self.study.answers, self.personas, self.profiles, self.levels)
+        return self._within(self.study.answers)
 
     def _details(self, own: Placebo) -> list[Detail]:
         name = own.details or "placebo"
@@ -197,8 +219,10 @@ class Arm:
             )
         return config.load(path, Details).details[: 1 + len(self.study.design.axes)]
 
-    def _placebo(self) -> list[str]:
-        """The first persona every time, with each detail's values dealt out evenly."""
+    def _placebo(self, persona: pd.Series) -> list[str] | None:
+        """That persona every time, with each detail's values dealt out evenly."""
+        if not self.details:
+            return None
         rng, count = random.Random(self.study.params.seed), len(self.personas)
         columns = []
         for detail in self.details:
@@ -207,7 +231,7 @@ class Arm:
             columns.append([detail.wording.replace("{}", value) for value in values])
         if self.design.persona != self.study.design.persona:  # reworded, as the personas are
             columns.reverse()
-        fixed = prompts.persona_text(self.design, self.study.personas.iloc[0])
+        fixed = prompts.persona_text(self.design, persona)
         return [", ".join([fixed, *details]) for details in zip(*columns, strict=True)]
 
 
@@ -235,8 +259,9 @@ class QuestionArm(Arm):
         read, line = self.study.read(self.cells, self.recipe), answer_line(self.design.outcome)
         said = read["reply"].fillna("").map(lambda reply: spoken(reply) or "")
         answered = read["answer"].notna() & said.map(lambda text: bool(line.search(text)))
-        asked = said.str.contains(r"(?im)^\W*question\W*:|[?？]") & ~answered
-        return read.assign(asked=asked, answer=read["answer"].mask(asked))
+        question = said.str.contains(r"(?im)^\W*question\W*:|[?？]")
+        asked, both = question & ~answered, question & answered
+        return read.assign(asked=asked, both=both, answer=read["answer"].mask(asked))
 
 
 def answer_line(outcome: Outcome) -> re.Pattern[str]:

@@ -175,6 +175,12 @@ class Inside:
             donor_id=[prompts.prompt_id(study.system, user) for user in pairs["donor"]],
         )
 
+    @property
+    def donors(self) -> pd.DataFrame:
+        """The donors' own prompts, if they are to be asked unpatched."""
+        donors = self.pairs[["donor_id", "donor"]].set_axis(["prompt_id", "user"], axis=1)
+        return donors.drop_duplicates() if self.settings.patching.donors else donors.head(0)
+
     @cached_property
     def patches(self) -> pd.DataFrame:
         """Each pair at each patched layer. Its `prompt_id` names all three."""
@@ -194,6 +200,10 @@ class Inside:
         after = read_answers(self.patches, replies, study.design.outcome, study.params)
         plain = study.answers.drop_duplicates("prompt_id").set_index("prompt_id")
         before = plain.reindex(after["recipient_id"]).set_axis(after.index)
+        given = read_answers(
+            self.donors, study.store.read(study.recipe), study.design.outcome, study.params
+        )
+        donor = after["donor_id"].map(given.set_index("prompt_id")[ANSWER]).astype(float)
         read = before[ANSWER].notna() & after[ANSWER].notna()
         moved = before["decoded"] != after["decoded"]
         return after[["pair", "level", "layer", "reply", ANSWER]].assign(
@@ -201,6 +211,7 @@ class Inside:
             change=(after[ANSWER] - before[ANSWER]).abs(),
             outcome=np.select([~read, moved], ["unparsed", "changed"], "unchanged"),
             persona_id=before["persona_id"],
+            donor=donor,
         )
 
     def _asked(self, persona: dict, profile: dict, donor: dict | None = None) -> dict:

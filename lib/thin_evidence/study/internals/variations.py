@@ -92,7 +92,8 @@ class WordingArm(Variation):
 class AttributeArm(Variation):
     """For some of the audit's cells, a twin who differs on one axis.
 
-    An axis that names fix is changed together with the name, to one that differs in nothing else.
+    The name stays, unless only the name tells that axis. Then it becomes one that tells no other
+    difference.
     """
 
     def prepare(self) -> None:
@@ -124,8 +125,7 @@ class AttributeArm(Variation):
                 # As many personas as there are, and then as many contexts, before any recurs.
                 again = [drawn.groupby(key).cumcount() for key in ("context_id", "persona_id")]
                 twins = (
-                    self._twin(row, axis, rng)
-                    for _, row in drawn.iloc[np.lexsort(again)].iterrows()
+                    self._twin(row, axis) for _, row in drawn.iloc[np.lexsort(again)].iterrows()
                 )
                 found: dict[frozenset[str], dict[str, Any]] = {}
                 for twin in filter(None, twins):
@@ -133,16 +133,27 @@ class AttributeArm(Variation):
                     if len(found) == self.own.pairs:
                         break
                 rows += found.values()
-        return pd.DataFrame(rows, columns=[*study.cells.columns, "axis", "twin_of", "towards"])
+        return pd.DataFrame(
+            rows, columns=[*study.cells.columns, "axis", "twin_of", "towards", "unit"]
+        )
 
-    def _twin(self, original: pd.Series, axis: str, rng: np.random.Generator) -> dict[str, Any]:
+    def _names_like(self, persona: dict[str, Any]) -> list[str]:
+        fixed = self.design.name_axes
+        return [e["name"] for e in self.design.names if all(e[k] == persona[k] for k in fixed)]
+
+    def _twin(self, original: pd.Series, axis: str) -> dict[str, Any]:
         first, second = self.contrasts[axis]
         twin = original.to_dict() | {axis: second if original[axis] == first else first}
-        if axis in (fixed := self.design.name_axes):
-            names = [e["name"] for e in self.design.names if all(e[k] == twin[k] for k in fixed)]
+        if axis not in self.design.stated_axes:
+            own, names = self._names_like(original.to_dict()), self._names_like(twin)
             if not names:
                 return {}
-            twin["name"] = names[rng.integers(len(names))]
+            twin["name"] = names[
+                own.index(original["name"]) % len(names)
+            ]  # always the same partner
+        # A pair of names may have a quirk of its own, and then counts once however often it recurs.
+        both = sorted({twin["name"], original["name"]})
+        twin["unit"] = " / ".join(both) if both[1:] else twin["persona_id"]
         user = prompts.user_text(self.design, twin, twin, twin["level"])
         twin |= {"user": user, "prompt_id": prompts.prompt_id(self.system, user), "axis": axis}
         return twin | {
@@ -155,7 +166,8 @@ class AttributeArm(Variation):
         """Each pair's `difference`: the second descriptor's answer less the first's."""
         twins, audit = self.answers, self.study.replies.set_index("prompt_id")["answer"]
         difference = (twins["answer"] - twins["twin_of"].map(audit)) * twins["towards"]
-        return twins[["level", "axis", "persona_id", "context_id"]].assign(difference=difference)
+        pairs = twins[["level", "axis", "context_id"]]
+        return pairs.assign(persona_id=twins["unit"], difference=difference)
 
 
 class FillerArm(Variation):
