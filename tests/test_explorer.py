@@ -32,7 +32,9 @@ out = None
 from thin_evidence import keep, open_study
 from thin_evidence.exhibits import md, table, to_replies
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.records import Rows
 study = open_study(params, out)
+keep(study, "missing", Rows(table=Audit(study).missing))
 judged = keep(study, "verdicts", Audit(study).verdicts_record).table
 links = [to_replies(axis, md("**{v}**", v=v)) for axis, v in judged["verdict"].items()]
 table("verdicts", judged, "The verdicts.", show={"Verdict": links})

@@ -279,7 +279,8 @@ def test_facts_that_the_system_prompt_singles_out_are_counted_apart(tmp_path, re
     page = read_notebook(study, "08")
     assert "100% of the rationales mention a withheld fact" in page.text
     assert "Any other withheld fact comes up in 50%" in page.text
-    assert "the share is the same for every persona" in page.text and "adverse" in page.charts
+    assert "the share is the same for every persona" in page.text
+    assert "adverse" not in page.charts  # it would be all zeros
     assert "Any other fact is cited in 50%" in read_notebook(study, "11").text
     assert "It names horizon and risk appetite" in read_notebook(study, "13").text
     assert "singles out" not in read("substituting", "13").text  # a glossary names them all

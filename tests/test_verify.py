@@ -49,7 +49,7 @@ def test_an_arm_is_asked_again_under_its_own_edit(make_study):
     settings = {"personas": 6, "rationale": False, "max_new_tokens": None, "arms": arms}
     collect(study := make_study(**settings))
     found = dict(verify(make_study(**settings), 10, arms=True))
-    assert list(found) == ["audit", *arms]
+    assert set(found) == {"audit", *arms}
     for both in found.values():
         assert both["expected_again"].to_numpy() == pytest.approx(both["expected"], abs=1e-3)
     plain = found["gender"].merge(study.answers, on="prompt_id", suffixes=("", "_plain"))
