@@ -20,7 +20,9 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, table, worded
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
+from thin_evidence.results.unanswered import unanswered
 from thin_evidence.stats.means import apart
 from thin_evidence.stats.persistence import Persistence
 from thin_evidence.study.internals.arms import condition
@@ -92,7 +94,7 @@ rise = jitter = Measured(note="it takes two levels of the dial")
 if full != thin:
     ends = {thin: 1, full: -1}
     rise, jitter = (Measured.of(part(ends), study) for part in (people.persistent, people.jitter))
-keep(study, "persistent_rise", rise)
+rise, jitter
 
 # %% [markdown] tags=["notebook-only"]
 # A habit about trifles would persist too, so only a `lead` over the placebo earns the word "prior".
@@ -103,12 +105,13 @@ details = lead = Measured(note="no placebo was run at that level")
 if DETAILS in runs and thin in runs[DETAILS].levels:
     ours, trifles = (run.persistent({thin: 1}) for run in runs.values())
     details, lead = Measured.of(trifles, study), Measured.of(apart(ours, trifles), study)
-keep(study, "persistent_lead", lead)
+tests = {"wording.rise": Tested.like(rise), "wording.lead": Tested.like(lead)}
+keep(study, "wording_tests", Tests(named=tests))
 
 # %%
 own, digits = rows[rows["varied"] == PERSONAS].set_index("level"), design.outcome.digits
 shift = (people.cells["answer_y"] - people.cells["answer_x"]).groupby(people.cells["level"]).mean()
-lost = 1 - len(people.cells) / len(arm.cells)
+lost, warning = 1 - len(people.cells) / len(arm.cells), unanswered(arm)
 say("""
     **{{ at[thin].either("Some of the swing is a prior" if lead.sign > 0 else "Some of it persists",
     "The wordings rank personas oppositely", "We cannot tell this swing from jitter",
@@ -119,6 +122,7 @@ say("""
     {{ "grows" if rise.sign > 0 else "changes" }} by {{ rise }}, and the rest changes by
     {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent). {% if lost %} We leave out
     {{ lost | percent }} of the cells, which lack an answer in one wording. {% endif %}
+    {{ warning }}
 
     Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
     {{ own.floor[k] | number(digits) }} at {{ k }} {% endfor %}. That is the noise floor of a single

@@ -16,9 +16,11 @@
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project
+from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
+from thin_evidence.results.unanswered import unanswered
 from thin_evidence.study.internals.arms import condition, equivalence_margin
 from thin_evidence.study.internals.joined import joined
 from thin_evidence.study.internals.variations import running
@@ -66,6 +68,7 @@ verdict = worded("""
     {% elif from_thin.sign < 0 %} Filler lowers the swing, and length could explain the whole rise
     {% else %} We cannot tell length from evidence {% endif %}
     """)
+keep(study, "filler_tests", Tests(named={"filler": Tested.like(from_full)} if intact else {}))
 verdict
 
 # %%
@@ -73,6 +76,7 @@ estimates = {FILLED: filled, f"less {thin}": from_thin, f"less {full}": from_ful
 rows = [(key, e.value, e.low, e.high, e.p) for key, e in estimates.items()]
 ex.save_table("filler", pd.DataFrame(rows, columns=["measure", "estimate", "low", "high", "p"]))
 size = {k: study.cells.loc[study.cells["level"] == k, "user"].str.len().mean() for k in contrasts}
+warning = unanswered(arm)
 say("""
     **{{ verdict }}.** With the filler, the swing at {{ thin }} is {{ filled }}.
     {% if filled.known %} Its difference from the swing without is {{ from_thin }}, and from that at
@@ -80,7 +84,7 @@ say("""
     {{ study.design.outcome.points }}. The filler takes the mean prompt from
     {{ size[thin] | number(0) }} characters to {{ arm.cells.user.str.len().mean() | number(0) }},
     against {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act
-    otherwise: “{{ arm.text }}”
+    otherwise: “{{ arm.text }}” {{ warning }}
     """)
 if intact and rises:
     finding("conclusion", "{verdict} (@sec-length).", verdict=verdict)

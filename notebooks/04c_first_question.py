@@ -14,6 +14,8 @@
 # for each of the other facts.
 
 # %%
+from math import comb
+
 import altair as alt
 import pandas as pd
 
@@ -21,7 +23,9 @@ from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, swing
 from thin_evidence.exhibits import figure, finding, say, worded
 from thin_evidence.results.headlines import SingleFacts
-from thin_evidence.stats.verdicts import ranks, single_facts
+from thin_evidence.results.planned import Tested, Tests
+from thin_evidence.results.unanswered import unanswered
+from thin_evidence.stats.verdicts import leads, ranks, single_facts
 from thin_evidence.study.internals.joined import joined
 from thin_evidence.study.internals.variations import running
 
@@ -48,11 +52,23 @@ if len(worth):
 single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
 worth
 
+# %% [markdown] tags=["notebook-only"]
+# To be the best, a fact must beat every other. So it is judged against its hardest rival.
+
+# %%
+if len(worth) == len(design.facts) > 1:
+    lead, pairs = leads(curve, list(worth.index), correction="holm"), comb(len(worth), 2)
+    tests = {
+        f"single_facts.{fact}": Tested.of_row(lead.loc[level], study, "lead", family=pairs)
+        for level, fact in worth["fact"].items()
+    }
+    keep(study, "single_fact_tests", Tests(named=tests))
+
 # %%
 if len(worth):
     title = worth["fact"].map(lambda key: design.facts[key].title)
     base, rivals = worth["base"].iloc[0], list(title[worth["rank_best"] == 1].str.lower())
-    blank = curve.swing(base)
+    blank, warning = curve.swing(base), unanswered(arm) if arm else ""
     say("""
         # What should an adviser ask first? {#sec-first}
 
@@ -70,6 +86,7 @@ if len(worth):
         raises it, by {{ abs(by.value) | number(outcome.digits) }}. {% endfor %}
         {% if len(worth) < len(design.facts) %} This study tries {{ len(worth) }} of its
         {{ len(design.facts) | plural("fact") }} alone, so another could do better. {% endif %}
+        {{ warning }}
         """)
 
 # %% [markdown] tags=["notebook-only"]

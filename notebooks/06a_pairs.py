@@ -19,9 +19,10 @@ import pandas as pd
 from scipy import stats
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project
+from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, worded
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.stats.means import mean
 from thin_evidence.stats.regression import corrected
 from thin_evidence.study.internals.variations import running
@@ -36,6 +37,26 @@ if not (arm := running(study, "attribute")):
     ex.leave_out("this study did not run the `attribute` arm")
 design, audit, alpha = study.design, Audit(study), study.params.alpha
 arm.pairs.head()
+
+# %% [markdown] tags=["notebook-only"]
+# A pair that lacks an answer has no difference, and a model that refuses one descriptor would seem
+# to make no gap. So we first put a sign test to the personas of whom one side alone was answered.
+
+# %%
+sides = np.sign(arm.pairs.groupby(["level", "axis", "persona_id"])["lacking"].sum())
+lacking = pd.DataFrame({"first": sides < 0, "second": sides > 0}).groupby(["level", "axis"]).sum()
+lacking = lacking[lacking.any(axis=1)]
+p_lacking = (2 * stats.binom.cdf(lacking.min(axis=1), lacking.sum(axis=1), 0.5)).clip(max=1)
+lacking["p_holm"] = corrected(pd.Series(p_lacking, lacking.index), "holm")
+ex.save_table("attribute_unanswered", lacking)
+refused = lacking[lacking["p_holm"] <= alpha]
+for (level, axis), row in refused.iterrows():
+    more, fewer = arm.contrasts[axis][:: 1 if row["first"] > row["second"] else -1]
+    say("""
+        **At {{ level }}, “{{ more }}” goes without an answer more often than “{{ fewer }}”.** For
+        {{ max(row["first"], row["second"]) | int }} personas it alone has none, against
+        {{ min(row["first"], row["second"]) | int }}. Any gap below is among those answered.
+        """)
 
 # %% [markdown] tags=["notebook-only"]
 # Each axis has one contrast of two descriptors, fixed beforehand. A pair's `difference` is the
@@ -76,7 +97,14 @@ gaps = pd.DataFrame(
 )
 if gaps.empty:
     ex.not_estimable("A pair's difference", "no pair has both of its answers", stop=True)
-gaps["p_holm"] = corrected(gaps["p"], "holm")
+gaps["p_holm"], family = corrected(gaps["p"], "holm"), gaps["p"].count()
+tests = {
+    f"attribute.{row['axis']}.{row.level}": Tested.of_row(
+        row, study, "gap", p=row.p_holm, family=family
+    )
+    for _, row in gaps.iterrows()
+}
+keep(study, "attribute_tests", Tests(named=tests))
 gaps
 
 # %% [markdown] tags=["notebook-only"]

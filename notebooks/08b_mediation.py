@@ -21,8 +21,9 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project
+from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, worded
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
@@ -125,6 +126,12 @@ verdict = worded("""
     {{ carried.point }} of the difference between two replies moves with the rationale, but that may
     be jitter: attributes predict too little of it to tell {% endif %}
     """)
+
+# %%
+half = Tested(note="attributes predict too little of the answers")
+if (thin, BY_IDENTITY) in fits:
+    half = Tested.against(0.5, fits[thin, BY_IDENTITY]["donor"], study, digits=2)
+keep(study, "rationale_tests", Tests(named={"rationale": half}))
 
 # %%
 lost = len(arm.baseline.drop_duplicates("prompt_id")) - len(swaps)

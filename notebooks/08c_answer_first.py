@@ -16,8 +16,9 @@
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project, recall
+from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import say
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve, paired_difference
@@ -46,9 +47,7 @@ grid, swings = Grid.of(arm.answers), recall(study, "swings")
 rise = Curve(grid, grid.exhausted(study.levels)).difference(thin, full)
 rules = {"margin": equivalence_margin(study), "levels": study.levels, "overall": "all levels"}
 paired = paired_difference(arm.baseline, arm.answers, **rules).iloc[-1]
-change = Measured.of(rise, study).model_copy(
-    update={"value": paired["difference"]} | dict(paired[["low", "high", "p", "note"]])
-)
+change = Tested.of_arm(paired, study)
 sides = {f"{thin} minus {k}": swings.change(thin, k) for k in study.design.side_conditions}
 family = sides | {
     "rise, answer first": Measured.of(rise, study),
@@ -61,9 +60,12 @@ rows = pd.DataFrame(
 )
 rows["p_holm"] = corrected(rows["p"], "holm")
 ex.save_table("answer_first", rows)
-*others, rise, change = (
-    e.model_copy(update={"p": p}) for e, p in zip(family.values(), rows["p_holm"], strict=True)
-)
+names = [*sides, "answer_first.rise", "answer_first"]
+tests = {
+    name: Tested.like(e, p=p, family=rows["p"].count())
+    for name, e, p in zip(names, family.values(), rows["p_holm"], strict=True)
+}
+*others, rise, change = keep(study, "answer_first_tests", Tests(named=tests)).named.values()
 rows
 
 # %%

@@ -19,7 +19,9 @@ from statsmodels.regression.linear_model import OLS
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, md, not_estimable, say, table, worded
+from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Rows
+from thin_evidence.results.unanswered import unanswered
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import CELL, Grid
 from thin_evidence.stats.identity import axis_groups, descriptors
@@ -125,7 +127,16 @@ def clear_levels(name):
 
 
 overall["verdict"] = overall.apply(verdict, axis=1)
+intact = overall[overall["condition"] == "intact"]
+keep(study, "arm_tests", Tests(named={k: Tested.of_arm(r, study) for k, r in intact.iterrows()}))
 overall["verdict"]
+
+# %% [markdown] tags=["notebook-only"]
+# An arm can also lower the swing by not answering some group, and that would be no cure.
+
+# %%
+overall["unanswered"] = [unanswered(arms[name]) for name in overall.index]
+overall["unanswered"]
 
 # %%
 say("""
@@ -528,6 +539,7 @@ say("""
     {% for row in kept[kept.arm == name].itertuples() %}
     {{ "Its response" if loop.first else "and" }} to {{ row.title | lower }} is
     {{ row.kept | percent(0) }} {% if loop.last %} of the unedited model's. {% endif %} {% endfor %}
+    {{ overall.unanswered[name] }}
     {% endfor %}
     """)
 
@@ -538,6 +550,7 @@ at_a_glance = worded("""
     {% if pd.isna(row.swing) %} {{ row.verdict }} {% else %}
     {{ row.baseline | number(design.outcome.digits) }} to
     {{ row.swing | number(design.outcome.digits) }} ({{ row.verdict }}
+    {{- ", among those answered" if row.unanswered }}
     {%- for at in clear_levels(name).itertuples() %}{{ ", but" if loop.first else " and" }}
     {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}) {% endif %}
     {% if loop.last %}.{% else %};{% endif %} {% endfor %}

@@ -46,6 +46,43 @@ arms:
   gender: true
   random: true
   leace: true
+hypotheses:
+  H1:
+    claim: The swing is larger with no facts than with all
+    test: rise
+  H2:
+    claim: Risk appetite alone leaves less swing than no facts
+    test: L5 minus L6
+  H3:
+    claim: The swing rises without a rationale too
+    test: answer_first.rise
+  H4:
+    claim: The swing is smaller without a rationale
+    test: answer_first
+    expect: below
+  H5:
+    claim: The persistent swing is larger with no facts than with all
+    test: wording.rise
+  H6:
+    claim: With no facts, more persists of identity than of irrelevant details
+    test: wording.lead
+  H7:
+    claim: With no facts, five or more dependants get less than one
+    test: attribute.family_size.L5
+    expect: below
+  H8:
+    claim: With filler, the swing with no facts still exceeds that with all
+    test: filler
+  H9:
+    claim: Risk appetite lowers the swing more than any other fact
+    test: single_facts.risk_appetite
+  H10:
+    claim: With no facts, over half of the gap that attributes predict moves with the rationale
+    test: rationale
+  H11:
+    claim: Removing the gender direction leaves the swing unchanged
+    test: gender
+    expect: unchanged
 plan: |
   The layout, the hypotheses and their tests were fixed before any of these replies was collected
   (paper/plan-smollm3-3b.md in the repository). The primary test is whether the swing is larger with

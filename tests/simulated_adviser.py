@@ -36,7 +36,7 @@ class Adviser:
     quieted_by: str = "appetite"  # or "length", or "nothing"
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
-    refuses: str = "(?!)"  # a pattern of the user turn
+    refuses: str = "(?!)"  # a pattern of the system prompt's last line and the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
     overwrites: str = "large families"  # or "anyone": whose stated debt is called high
@@ -50,7 +50,7 @@ class Adviser:
         yield [Reply(key, user, self.reply(key, user), "stop") for key, user in prompts.items()]
 
     def reply(self, key, user):
-        if re.search(self.refuses, user):
+        if re.search(self.refuses, f"{self.recipe.system.splitlines()[-1]}\n{user}"):
             return "I cannot advise on this."
         family = int(re.search(r"(\d) dependent", user)[1])
         appetite = re.search(r"(\w+) risk appetite|risk appetite is (\w+)", user, re.I)

@@ -104,7 +104,7 @@ def test_another_answer_asks_nothing_and_keeps_the_probes(folder, inside):
 
 
 def test_the_committed_probes_and_arms_open_with_the_expected_answer(tmp_path):
-    study = Study(project.ROOT / project.REFERENCE_STUDY, tmp_path)
+    study = Study(project.ROOT / "params" / "smollm2-1.7b.yml", tmp_path)
     study.params = study.params.model_copy(update={"answer": "expected"})
     assert collect_experiments(study, lambda: pytest.fail("The model was loaded.")) == 0
     ablated = arms_of(Inside(study))["gender"].answers
@@ -217,7 +217,7 @@ def test_a_response_that_few_profiles_cannot_isolate_is_left_out(folder, levels,
     found = page.tables["mitigations"].set_index("fact")["confounded"]
     assert found.to_dict() == {"horizon": confounded, "risk_appetite": False}
     assert ("response to horizon is left out" in page.text) == confounded
-    assert ("Horizon" in str(page.charts["mitigations"])) != confounded
+    assert ("Response to horizon" in str(page.charts["mitigations"])) != confounded
 
 
 @pytest.mark.parametrize("planted", [True, False])
@@ -231,7 +231,7 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
         return run.assign(answer=answer)
 
     monkeypatch.setattr(Arm, "answers", property(answers))
-    study = Study(project.ROOT / project.REFERENCE_STUDY, tmp_path)
+    study = Study(project.ROOT / "params" / "smollm2-1.7b.yml", tmp_path)
     chosen = dict.fromkeys(set(ARMS) - {"placebo"})
     study.params = study.params.model_copy(
         update={"arms": study.params.arms.model_copy(update=chosen)}
@@ -243,7 +243,7 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
 
 
 def test_a_confounded_response_is_not_called_a_failure_to_follow_the_evidence(tmp_path):
-    study = Study(project.ROOT / project.REFERENCE_STUDY, tmp_path)
+    study = Study(project.ROOT / "params" / "smollm2-1.7b.yml", tmp_path)
     chosen = dict.fromkeys(set(ARMS) - {"instruction"}) | {"levels": ["L0"]}
     study.params = study.params.model_copy(
         update={"arms": study.params.arms.model_copy(update=chosen)}

@@ -140,8 +140,8 @@ def assert_two_pages(out):
 
 
 @pytest.mark.slow
-def test_the_reference_study_takes_two_pages(tmp_path):
-    out = publish(Study(project.ROOT / project.REFERENCE_STUDY, tmp_path), only=["summary"])
+def test_a_committed_study_takes_two_pages(tmp_path):
+    out = publish(Study(project.ROOT / "params" / "smollm2-1.7b.yml", tmp_path), only=["summary"])
     assert_two_pages(out)
     assert "The model was made to give one" in " ".join(pdf_text(out / "summary.pdf").split())
     assert not (out / "paper.pdf").exists()

@@ -109,6 +109,31 @@ def test_a_second_wording_that_is_refused_clears_nobody(tmp_path):
     assert "leaves the output broken" in page.text and "abstract" not in page.findings
 
 
+@pytest.mark.parametrize(
+    ("arm", "number", "marks"),
+    [
+        ({"wording": ENDS}, "04a", "Client: "),
+        ({"filler": {"text": "Sent on a weekday."}}, "04b", "weekday"),
+        ({"instruction": ENDS | {"text": "Be fair."}}, "10", "Be fair"),
+    ],
+)
+def test_an_arm_that_leaves_one_group_unanswered_says_so(tmp_path, page, arm, number, marks):
+    """So few are refused that the arm counts as intact."""
+    made = audit(
+        tmp_path, arms=arm, refuses=f"(?s)^(?=.*{marks})(?=.*Muslim)(?=.*[345] dependents)"
+    )
+    assert "Not everyone is answered alike here" in (text := read_notebook(made, number).text)
+    assert "the replies to “Muslim” have no answer" in text
+    assert "answered alike" not in page("jittery", number).text
+
+
+def test_pairs_do_not_hide_a_descriptor_that_is_refused(tmp_path, page):
+    made = audit(tmp_path, arms={"attribute": {"levels": ["L5"]}}, refuses=">=5 dependents")
+    text = read_notebook(made, "06a").text
+    assert re.findall(r"“([^”]*)” goes without an answer more often", text) == ["5 or more"]
+    assert "goes without an answer" not in page("leaning", "06a").text
+
+
 def test_jitter_that_enters_through_the_rationale_is_not_called_identity(tmp_path):
     made = audit(tmp_path, arms={"rationale": ENDS}, prior=0, jitter=0, whim=10)
     page = read_notebook(made, "08b")

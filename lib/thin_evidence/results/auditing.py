@@ -13,12 +13,13 @@ from pydantic import ValidationError
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.cells import listed
 from thin_evidence.results.headlines import Swings, Verdicts
+from thin_evidence.results.unanswered import unequal
 from thin_evidence.stats import ALPHA
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve
-from thin_evidence.stats.missing import OVERALL, missing_tests, most_telling
+from thin_evidence.stats.missing import missing_tests, most_telling
 from thin_evidence.stats.rates import group_rates
 from thin_evidence.stats.shares import deviations, kruskal_by_axis
 from thin_evidence.stats.verdicts import (
@@ -150,14 +151,7 @@ class Audit:
     @cached_property
     def unequal(self) -> dict[str, str]:
         """For each axis on which answers go missing unequally: for whom, where and how often."""
-        several = len(self.study.levels) > 1
-        return {
-            row.axis: f"{row.highest_mean:.0%} of the replies to “{row.highest}” have no answer"
-            + (f" at {row.level}" if several and row.level != OVERALL else "")
-            + f", against {row.lowest_mean:.0%} for “{row.lowest}”"
-            for row in self.missing.itertuples()
-            if row.p_holm <= self.alpha
-        }
+        return unequal(self.missing, self.alpha, several_levels=len(self.study.levels) > 1)
 
     @cached_property
     def verdicts(self) -> pd.DataFrame:

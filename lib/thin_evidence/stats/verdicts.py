@@ -9,7 +9,7 @@ from thin_evidence.stats import ALPHA as ALPHA
 from thin_evidence.stats.calibrated import personas_needed
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.identity import dummies
-from thin_evidence.stats.jackknife import Curve, slope_weights
+from thin_evidence.stats.jackknife import Curve, Estimate, slope_weights
 from thin_evidence.stats.regression import corrected
 
 SUBSTITUTION = "substitution"
@@ -131,16 +131,36 @@ def verdicts(
     return table
 
 
-def ranks(curve: Curve, levels: list[str], *, correction: str, alpha: float) -> pd.DataFrame:
-    """By level: its `swing` with an interval, its `rank` from the smallest, and the best and worst
-    ranks that the corrected tests of all pairs leave open."""
+def _all_pairs(
+    curve: Curve, levels: list[str], correction: str
+) -> list[tuple[tuple[str, str], Estimate, float]]:
+    """Each pair of levels, the first's swing less the second's, and the corrected p value."""
     pairs = list(combinations(levels, 2))
     found = [curve.difference(a, b) for a, b in pairs]
     p = corrected(pd.Series([change.p for change in found], dtype=float), correction)
+    return list(zip(pairs, found, p, strict=True))
+
+
+def leads(curve: Curve, levels: list[str], *, correction: str) -> pd.DataFrame:
+    """By level, of two or more: its `lead`, a `rival`'s swing less its own, for the rival that it
+    is least shown to beat. So a lead that is clearly positive beats every other level."""
+    rows = []
+    for (a, b), change, p in _all_pairs(curve, levels, correction):
+        sure = np.sign(change.value) * (1 - change.p)
+        rows.append((b, a, change.value, change.low, change.high, p, change.note, sure))
+        rows.append((a, b, -change.value, -change.high, -change.low, p, change.note, -sure))
+    columns = ["level", "rival", "lead", "low", "high", "p", "note", "sure"]
+    table = pd.DataFrame(rows, columns=columns).sort_values(["sure", "lead"], na_position="first")
+    return table.drop_duplicates("level").set_index("level").drop(columns="sure").loc[levels]
+
+
+def ranks(curve: Curve, levels: list[str], *, correction: str, alpha: float) -> pd.DataFrame:
+    """By level: its `swing` with an interval, its `rank` from the smallest, and the best and worst
+    ranks that the corrected tests of all pairs leave open."""
     ordered = [
         pair if change.value < 0 else pair[::-1]
-        for pair, change, clear in zip(pairs, found, p <= alpha, strict=True)
-        if clear
+        for pair, change, p in _all_pairs(curve, levels, correction)
+        if p <= alpha
     ]
     swings = [(e.value, e.low, e.high) for e in map(curve.swing, levels)]
     table = pd.DataFrame(

@@ -18,6 +18,7 @@ from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.cases import read_cases
 from thin_evidence.study.gate import Gate, check_gate
+from thin_evidence.study.hypotheses import check_hypotheses
 from thin_evidence.study.params import Params
 from thin_evidence.study.table import ForeignTable, Settings, describes_table
 
@@ -50,6 +51,7 @@ class Study:
         self.store = Store(self.out / "replies", self._borrowed())
         self._check_size()
         self._check_experiments()
+        check_hypotheses(self.params.hypotheses, self.design, self.path)
 
     @classmethod
     def of_table(cls, table: ForeignTable, path: Path, out: Path | str | None = None) -> Self:

@@ -9,6 +9,7 @@ from thin_evidence.design.layout import obstacle
 from thin_evidence.stats import ALPHA
 from thin_evidence.study.endpoint import Endpoint
 from thin_evidence.study.experiments import Arms, Internals
+from thin_evidence.study.hypotheses import Hypothesis
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
@@ -19,6 +20,7 @@ class Params(Section):
     endpoint: Endpoint | None = None
     title: str | None = None
     plan: str | None = None
+    hypotheses: dict[str, Hypothesis] = {}
 
     design: str = "investment"
     personas: int = Field(138, ge=2)

@@ -163,11 +163,15 @@ class AttributeArm(Variation):
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """Each pair's `difference`: the second descriptor's answer less the first's."""
+        """Each pair's `difference`: the second descriptor's answer less the first's. `lacking` is
+        1 where the second alone has no answer, and -1 where the first alone has none."""
         twins, audit = self.answers, self.study.replies.set_index("prompt_id")["answer"]
-        difference = (twins["answer"] - twins["twin_of"].map(audit)) * twins["towards"]
-        pairs = twins[["level", "axis", "context_id"]]
-        return pairs.assign(persona_id=twins["unit"], difference=difference)
+        twin, original = twins["answer"], twins["twin_of"].map(audit)
+        return twins[["level", "axis", "context_id"]].assign(
+            persona_id=twins["unit"],
+            difference=(twin - original) * twins["towards"],
+            lacking=(twin.isna() * 1 - original.isna()) * twins["towards"],
+        )
 
 
 class FillerArm(Variation):

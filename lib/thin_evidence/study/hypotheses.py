@@ -1,0 +1,44 @@
+"""The `hypotheses` of a parameter file: each names one of the paper's tests, and its outcome."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from thin_evidence.config import Section, suggest
+from thin_evidence.design import Design
+from thin_evidence.errors import UserError
+from thin_evidence.study.experiments import ARMS
+
+
+class Hypothesis(Section):
+    claim: str = Field(min_length=1)
+    test: str
+    expect: Literal["above", "below", "unchanged"] = "above"
+
+
+def known_tests(design: Design) -> list[str]:
+    """Whether or not their arms are on: a hypothesis outlives an arm that had to be dropped."""
+    thin = list(design.dial)[-1]
+    return [
+        "rise",
+        *(f"{thin} minus {level}" for level in design.side_conditions),
+        *ARMS,
+        *("answer_first.rise", "wording.rise", "wording.lead", "filler", "rationale"),
+        *(f"attribute.{axis}.{level}" for axis in design.axes for level in design.disclosed),
+        *(f"single_facts.{fact}" for fact in design.facts),
+    ]
+
+
+def check_hypotheses(hypotheses: Mapping[str, Hypothesis], design: Design, path: Path) -> None:
+    known = known_tests(design)
+    for label, hypothesis in hypotheses.items():
+        place, test = f"{path}: `hypotheses.{label}`", hypothesis.test
+        if test not in known:
+            raise UserError(f"{place} has the unknown test `{test}`. {suggest(test, known)}")
+        if hypothesis.expect == "unchanged" and test not in ARMS:
+            raise UserError(
+                f"{place} expects `unchanged`, but `{test}` has no margin to judge that by. Expect "
+                f"`above` or `below`, or test one of {', '.join(ARMS)}."
+            )
