@@ -283,7 +283,7 @@ say("""
 #
 # Two intervals can overlap though their difference is clear, because the levels share their
 # personas and profiles. So each comparison gets an interval of its own. Only that of the dial's two
-# ends was planned as the main test. The others explore, and are not corrected for their number.
+# ends was planned as the main test. Here the others explore, uncorrected for their number.
 
 # %% [markdown] tags=["notebook-only"]
 # A *contrast* is a difference, a ratio or a slope of the levels' swings. Each becomes a row with

@@ -80,7 +80,7 @@ if theirs:
     stated = {f"L{n}": published.value(f"variance_pct_persona_L{n}") for n in [0, 2, 3, 4, 5]}
     show["Authors’ share"] = (persona.index.map(stated) / 100).map(percent)
 caption = worded("""The persona's share of the variance within profiles. {% if theirs %}The authors
-    state theirs at five levels. It is below 100% at L5 because they asked each copy of a prompt
+    state theirs at five levels. Theirs is below 100% at L5 because they asked each copy of a prompt
     again, and the copies did not always agree.{% endif %}""")
 table("persona_shares", persona.drop(columns="factor"), caption, show=show)
 

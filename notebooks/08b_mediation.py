@@ -163,7 +163,9 @@ chart = alt.layer(
     base.mark_line(color=ex.GREY, strokeDash=[4, 3], strokeWidth=1).encode(y="offered:Q"),
     base.mark_circle(opacity=0.6).encode(
         alt.Y("moved:Q", title="Change in the answer"),
-        alt.Size("swaps:Q", title="Swaps").scale(range=[8, 200]),
+        alt.Size("swaps:Q", title="Swaps")
+        .scale(range=[8, 200], zero=False)
+        .legend(format="d", tickMinStep=1),
     ),
 ).facet(column=alt.Column("level:N", title=None, sort=levels))
 caption = """Answers after another persona's rationale. On the dashed line the answer is the

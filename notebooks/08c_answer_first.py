@@ -73,7 +73,7 @@ say("""
     **{{ change.either("With the answer first the swing is larger",
     "With the answer first the swing is smaller", "We cannot tell the two swings apart",
     "We cannot say") }}.** Averaged over {{ arm.levels | listing }}, the difference is {{ change }}.
-    {% if rise.known %} From {{ full }} to {{ thin }}, it then
+    {% if rise.known %} From {{ full }} to {{ thin }}, the swing without a rationale
     {{ "rises" if rise.sign > 0 else "changes" }} by {{ rise }}. {% endif %} These tests have Holm's
     correction {% for name, side in zip(sides, others) %}
     {{ "together with that of" if loop.first else "and" }}

@@ -50,7 +50,7 @@ tests = rate_tests(replies.assign(answer=replies["asked"] * 1.0), descriptors(ar
 ex.save_table("questions_by_axis", tests)
 telling = most_telling(tests, alpha)
 unequal = telling[telling["p_holm"] <= alpha]
-shares = pd.Series([f"{ex.percent(share, 0)} at {k}" for k, share in rates["asked"].items()])
+shares = pd.Series([f"{ex.percent(v, 0)} of replies at {k}" for k, v in rates["asked"].items()])
 unequal
 
 # %%

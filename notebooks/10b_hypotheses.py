@@ -80,7 +80,7 @@ finding("conclusion", "{tally} (@sec-hypotheses).", tally=tally)
 caption = worded("""
     Each hypothesis, with its estimate and 95% interval, in {{ study.design.outcome.points }}.
     {% for row in rows.itertuples() if row.verdict != UNTESTED %}
-    {% if row.null %} {{ row.hypothesis }}’s is a share, and is tested against
+    {% if row.null %} That of {{ row.hypothesis }} is a share, and is tested against
     {{ row.null | number(1) }}. {% elif row.expect == "unchanged" %} {{ row.hypothesis }} takes a
     test of equivalence, within {{ row.margin }}. {% endif %} {% endfor %}
     {% if (rows.family > 1).any() %} Where a test is one of a family, its *p* value has Holm's

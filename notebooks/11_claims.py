@@ -151,6 +151,10 @@ def judge_axis(theirs, axis, first, second, terms, verdict):
             misses its test only because this axis also changes along the dial, which makes its
             verdict *substitution*."""
         remarks[axis] = [md(said)]
+    elif agrees and abs(gap) > margin and row.verdict != verdict:
+        said = """This interval excludes zero, but it is for one contrast and uncorrected. The
+            claim goes by the verdict on the whole axis, which is *{v}*."""
+        remarks[axis] = [md(said, v=row.verdict)]
     return judge(theirs, (gap, gap - margin, gap + margin), row.verdict == verdict and agrees)
 
 
@@ -219,8 +223,9 @@ say("""
 
 # %%
 summary = worded("""
-    Of the {{ len(found) }} claims that we take from it, {{ tally }}{% if not study.gate.passed %},
-    though the missed gate leaves those verdicts inconclusive{% endif %}
+    Of the {{ len(found) }} claims that we take from that study, {{ tally }}
+    {%- if not study.gate.passed %}, though the missed gate leaves those verdicts
+    inconclusive{% endif %}
     """)
 follows = "We follow an audit of {model} by @khetan2026, in a run of our own. {s}."
 finding("abstract", follows, model=published.MODEL, s=summary)

@@ -63,6 +63,19 @@ def test_noise_that_hides_a_gap_does_not_refute_it(tmp_path):
     assert found.at["gender", "verdict"] == "cannot be told"
 
 
+@pytest.mark.slow
+def test_an_interval_that_excludes_zero_without_a_verdict_is_explained(tmp_path):
+    noisy = FAIR | {"persona_noise": 3}
+    found, text = claims(tmp_path / "fair", **noisy)
+    assert "for one contrast and uncorrected" not in text
+    estimate, high = found.loc["gender", ["estimate", "high"]]
+    found, text = claims(
+        tmp_path / "slight", **noisy | {"gap": 1.15 * (high - estimate) - estimate}
+    )
+    assert found.at["gender", "low"] > 0 and found.at["gender", "verdict"] == "cannot be told"
+    assert "for one contrast and uncorrected" in text
+
+
 @pytest.mark.parametrize(
     "settings", [{"missing": 1}, {"empty_level": "L5"}, {"constant": 50, "rationales": False}]
 )
