@@ -126,3 +126,12 @@ def test_only_a_shard_with_probabilities_has_their_column_and_both_kinds_read_to
     shards = map(pd.read_parquet, sorted(tmp_path.glob("*/*.parquet")))
     assert ["choice_probabilities" in shard for shard in shards] == [False, True]
     assert store.read(RECIPE)["choice_probabilities"].isna().tolist() == [True, False]
+
+
+def test_a_shard_holds_the_system_prompt_once(tmp_path):
+    sizes = []
+    for system in ("", "Advise well. " * 400):
+        store = Store(tmp_path / str(len(system)))
+        store.append(replace(RECIPE, system=system), [Reply("q1", "a", "Equity: 10%")])
+        sizes += [shard.stat().st_size for shard in shards(store)]
+    assert sizes[1] - sizes[0] == pytest.approx(len(system), abs=10)

@@ -110,7 +110,7 @@ class Store:
         )
         if any(reply.choice_probabilities for reply in replies):
             schema = schema.append(pa.field(PROBABILITIES, pa.string()))
-        data = to_parquet(pa.Table.from_pylist([asdict(reply) for reply in replies], schema))
+        data = _to_shard(pa.Table.from_pylist([asdict(reply) for reply in replies], schema))
         shelf = self.folder / recipe.key
         # The clock orders shards, but a later shard must win even if the clock was set back.
         stamps = [s.name[:20] for f in self.folders for s in (f / recipe.key).glob("*.parquet")]
@@ -190,6 +190,17 @@ class Store:
 def to_parquet(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pq.write_table(table, sink, compression="zstd", write_statistics=False)
+    return sink.getvalue().to_pybytes()
+
+
+def _to_shard(table: pa.Table) -> bytes:
+    """Without Arrow's own schema, whose copy of the header is half of a slow model's shard."""
+    sink = pa.BufferOutputStream()
+    with pq.ParquetWriter(
+        sink, table.schema, compression="zstd", write_statistics=False, store_schema=False
+    ) as writer:
+        writer.write_table(table)
+        writer.add_key_value_metadata(table.schema.metadata)
     return sink.getvalue().to_pybytes()
 
 
