@@ -3,10 +3,12 @@
 import pytest
 import yaml
 
-from mock_server import MockServer, answer_to, error
+from mock_server import MockServer, answer_to, completion, error
 from small_design import DESIGN, write_small_design
+from thin_evidence import swing
 from thin_evidence.asking.collect import collect
 from thin_evidence.errors import UserError
+from thin_evidence.stats.grid import BALANCED_ON
 from thin_evidence.study import Study
 from thin_evidence.study.compare import aligned, compared, contrasts, families
 
@@ -95,3 +97,18 @@ def test_a_compared_study_that_fails_is_named(make, server):
     server.respond = lambda request: error(404)
     with pytest.raises(UserError, match="lists b.yml under `compare`.*404"):
         collect(make("a", compare=["b.yml"]))
+
+
+@pytest.mark.parametrize("order", [("balanced", "balanced"), ("crossed", "balanced")])
+def test_shared_cells_keep_the_correction_for_a_balanced_layout(make, server, order):
+    server.respond = lambda r: completion(
+        f"Equity: {answer_to(r.user) % 9 + 50 * ('old' in r.user)}%"
+    )
+    size = {"personas": 8, "profiles": 24}
+    studies = {"balanced": make("a", per_profile=2, **size), "crossed": make("b", **size)}
+    for name in set(order):
+        collect(studies[name])
+    own = studies["balanced"].answers
+    shared = aligned(*(studies[name] for name in order))
+    assert swing(shared)["L0"] == pytest.approx(swing(own)["L0"])
+    assert swing(own.drop(columns=BALANCED_ON))["L0"] != pytest.approx(swing(own)["L0"])

@@ -10,7 +10,7 @@ import pandas as pd
 from thin_evidence import project
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Store, write_whole
-from thin_evidence.stats.grid import CELL
+from thin_evidence.stats.grid import BALANCED_ON, CELL
 from thin_evidence.study.core import Study
 
 IDS = ["persona_id", "profile_id", "context_id", "level"]
@@ -82,7 +82,8 @@ def families(studies: Mapping[str, Study]) -> list[list[str]]:
 
 def aligned(baseline: Study, other: Study) -> pd.DataFrame:
     """`other`'s answers in those of `baseline`'s cells that it also has, under `baseline`'s ids."""
-    return paired(baseline, other).rename(columns={"after": "answer"})[[*IDS, "answer"]]
+    cells = paired(baseline, other).rename(columns={"after": "answer"})
+    return cells.filter([*IDS, "answer", BALANCED_ON])
 
 
 def paired(baseline: Study, other: Study) -> pd.DataFrame:
@@ -96,6 +97,11 @@ def paired(baseline: Study, other: Study) -> pd.DataFrame:
     first, second = list(SIDES)[:2], list(SIDES)[2:]
     if set(baseline.design.axes) != set(other.design.axes):
         return ours[:0].reindex(columns=[*IDS, *SIDES.values()])
+    # If either layout is balanced, so are the shared cells, and their swing needs its correction.
+    if BALANCED_ON in ours:
+        first.append(BALANCED_ON)
+    elif BALANCED_ON in theirs:
+        second.append(BALANCED_ON)
     parts = []
     for level, facts in baseline.design.disclosed.items():
         same = ["name", *baseline.design.axes, *(["user"] if baseline.from_table else facts)]
@@ -103,7 +109,8 @@ def paired(baseline: Study, other: Study) -> pd.DataFrame:
         # A design asks once what reads alike. In a table, that would be two cases.
         there = there[same + second].drop_duplicates(same, keep=not other.from_table and "first")
         parts.append(here[IDS + same + first].merge(there))
-    return pd.concat(parts, ignore_index=True)[[*IDS, *SIDES]].rename(columns=SIDES)
+    cells = pd.concat(parts, ignore_index=True)
+    return cells.filter([*IDS, *SIDES, BALANCED_ON]).rename(columns=SIDES)
 
 
 def _sided(study: Study, side: str) -> pd.DataFrame:
