@@ -174,7 +174,8 @@ chart = alt.layer(
 ).facet(column=alt.Column("level:N", title=None, sort=arm.levels))
 caption = worded("""
     The gap that one attribute makes, in {{ design.outcome.points }}: between prompts that differ in
-    it alone, and by the regression. Intervals are 95% and uncorrected.
+    it alone{% if drawn.method.nunique() > 1 %}, and by the regression{% endif %}. Intervals are 95%
+    and uncorrected.
     """)
 figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
 

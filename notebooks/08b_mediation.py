@@ -164,8 +164,8 @@ chart = alt.layer(
     base.mark_circle(opacity=0.6).encode(
         alt.Y("moved:Q", title="Change in the answer"),
         alt.Size("swaps:Q", title="Swaps")
-        .scale(range=[8, 200], zero=False)
-        .legend(format="d", tickMinStep=1),
+        .scale(range=[20, 200], zero=False)
+        .legend(values=sorted({1, int(moves["swaps"].max())}), format="d"),
     ),
 ).facet(column=alt.Column("level:N", title=None, sort=levels))
 caption = """Answers after another persona's rationale. On the dashed line the answer is the

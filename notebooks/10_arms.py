@@ -591,8 +591,9 @@ if len(drawn):
         "mitigations",
         chart.resolve_scale(x="independent"),
         """What each arm does, in {points}, with 95% intervals. Black ticks are the unedited model:
-        a good cure lies to their right in the first panel, and on them in the others. A response is
-        how far the answer moves from a fact's first value to its last.""",
+        a good cure lies to their right in the first panel, and on them in the others. {what}""",
         alt="For each arm, the swing removed, the shift in the mean, and the response to facts.",
         points=points,
+        what="A response is how far the answer moves from a fact’s first value to its last."
+        * (len(response) > 0),
     )

@@ -59,7 +59,7 @@ asks = worded("""
     {{ shares | listing }} {% else %} the model never asks instead of answering {% endif %}
     """)
 say("""
-    **{{ asks }}.** That is for one wording of the leave, and another may act quite otherwise.
+    **{{ asks }}.** That is for one wording, and another may act quite otherwise.
     {% if replies.both.any() %} In {{ replies.both.mean() | percent }} of the replies it asks and
     answers too. {% endif %} {% if replies.neither.any() %} Another
     {{ replies.neither.mean() | percent }} of the replies neither ask nor answer. {% endif %}

@@ -59,6 +59,12 @@ def test_slopes_and_means_are_those_of_a_regression_with_dummies():
     assert mean(table, "y", sampled=False).se == pytest.approx(clustered.bse.item())
 
 
+def test_a_slope_on_five_personas_has_the_degrees_of_freedom_that_its_regression_leaves():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(5, 3)), columns=["y", "x", "z"])
+    table = table.assign(persona_id=range(5), context_id=0)
+    assert slopes(table, "y", ["x", "z"])["x"].df == smf.ols("y ~ x + z", table).fit().df_resid
+
+
 def test_answers_that_never_differ_get_no_interval_and_no_slope():
     table = cells("crossed", np.random.default_rng(0)).assign(y=3.0, x=1.0)
     assert mean(table, "y").note and np.isnan(mean(table, "y").p)

@@ -44,7 +44,7 @@ def slopes(
     # A cell pulls the fit towards itself, so its residual understates its error.
     residuals = (y - x @ fit) / (1 - np.einsum("ij,ji->i", moving, weights)).clip(min=0.1)
     return {
-        key: _estimate(value, own * residuals, cells, sampled)
+        key: _estimate(value, own * residuals, cells, sampled, most_df=left - len(on))
         for key, value, own in zip(on, fit, weights, strict=True)
     }
 
@@ -76,7 +76,13 @@ def apart(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - reach, value + reach, se, df)
 
 
-def _estimate(value: float, influences: np.ndarray, cells: pd.DataFrame, sampled: bool) -> Estimate:
+def _estimate(
+    value: float,
+    influences: np.ndarray,
+    cells: pd.DataFrame,
+    sampled: bool,
+    most_df: float = np.inf,
+) -> Estimate:
     person, context = (pd.factorize(cells[key])[0] for key in ("persona_id", "context_id"))
     if person.max() + 1 < MIN_PERSONAS:
         return Estimate(float(value), note=f"it takes answers from {MIN_PERSONAS} personas")
@@ -85,7 +91,7 @@ def _estimate(value: float, influences: np.ndarray, cells: pd.DataFrame, sampled
         sums = np.bincount(units, influences)
         return float(sums @ sums * len(sums) / (len(sums) - 1))
 
-    total, df = variance(person), int(person.max())
+    total, df = variance(person), min(int(person.max()), most_df)
     if sampled and context.max():
         across = variance(context)
         twice = variance(pd.factorize(context * len(person) + person)[0])
