@@ -16,7 +16,7 @@
 # %%
 from thin_evidence import open_study, project
 from thin_evidence.design.prompts import persona_text
-from thin_evidence.exhibits import at_level, say, table, worded
+from thin_evidence.exhibits import at_level, save_table, say
 from thin_evidence.study import published
 
 # %% tags=["parameters"]
@@ -49,24 +49,20 @@ gaps
 # %%
 if design.facts and len(gaps):
     personas = [persona_text(design, persona) for persona in two.to_dict("records")]
-    ends = {at_level(study, level): gaps[level] for level in gaps.index[[0, -1]]}
+    ends = {at_level(study, level): example[level] for level in gaps.index[[0, -1]]}
     say("""
         Take the first two personas who met our first profile:
 
         - {{ personas[0] }}.
         - {{ personas[1] }}.
 
-        Given the same case, {% for level, gap in ends.items() %}at {{ level }}
-        {% if gap %}their answers differ by {{ gap | format(".3g") }}
-        {% else %}they get the same answer{% endif %} {% if not loop.last %}and {% endif %}
-        {% endfor %} (@tbl-example). One pair proves nothing either way, so the rest of the paper
-        takes every pair.
+        Given the same case, {% for level, (one, other) in ends.items() %} at {{ level }}
+        {% if one == other %} both get {{ one | format(".4g") }}
+        {% else %} they get {{ one | format(".4g") }} and {{ other | format(".4g") }}
+        {% endif %} {{ "." if loop.last else ", and" }} {% endfor %} One pair proves nothing either
+        way, so the rest of the paper takes every pair.
     """)
-    caption = worded("""The {{ outcome.name }} for two personas with one profile
-        {% if len(design.dial) > 1 %}, from most facts to fewest{% endif %}.""")
-    show = {"Persona": ["First (", "Second ("] + two["name"] + ")"} | dict(example.items())
-    fractions = (example % 1 > 0).any(axis=None)
-    table("example", example, caption, show=show, digits=int(fractions))
+    save_table("example", example)
 
 # %% [markdown]
 # ## What is already known? {#sec-related}

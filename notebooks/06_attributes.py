@@ -23,6 +23,7 @@ from statsmodels.stats.weightstats import ttest_ind
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import (
     BLUE,
+    DIVERGING,
     GREY,
     ORANGE,
     PALETTE,
@@ -46,7 +47,7 @@ from thin_evidence.results.records import Rows
 from thin_evidence.stats.identity import axis_groups, dummies
 from thin_evidence.stats.regression import corrected, quietly, regression
 from thin_evidence.stats.shares import descriptor_means, persona_deviations
-from thin_evidence.stats.verdicts import panel_needed
+from thin_evidence.stats.verdicts import SOME_LEVELS, panel_needed
 from thin_evidence.study import published
 
 # %% tags=["parameters"]
@@ -132,7 +133,7 @@ slopes.head()
 #
 # First we ask whether a gap changes along the dial, then whether there is one at each level. The
 # verdicts rest on that change and on the gap at the fullest level, so an axis can stand out at one
-# thin level and yet get no verdict.
+# thin level and yet get no verdict. We then report a *gap at some levels*.
 
 # %% [markdown]
 # ## Does a gap change as the facts go? {#sec-interactions}
@@ -439,13 +440,11 @@ if has_dial and len(drawn):
 
 # %% [markdown] tags=["notebook-only"]
 # The study first reduces each persona to one number at each level: how far above or below the
-# others' its answers lie, on average. That takes a crossed panel. Its *F* test
-# then compares the regression on all the axes with that on all but one.
+# others' its answers lie, on average. That takes a panel that is crossed, or dealt at random. Its
+# *F* test then compares the regression on all the axes with that on all but one.
 
 # %%
-means = audit.grid.persona_means()
-if audit.grid.sparse:  # absent means leave each of the study's tests absent
-    means = means * np.nan
+means = audit.persona_means
 answered = [level for level in levels.index if level in means]
 means.head()
 
@@ -478,7 +477,7 @@ spread.head()
 
 # %%
 def at_one_level(level):
-    ours = effects.tests({level: 1}).rename(columns={"p": "p_calibrated"})
+    ours = audit.by_level.loc[level].rename(columns={"p": "p_calibrated"})
     found = ours[["p_calibrated", "note"]].assign(level=level).join(f_tests(means[level].dropna()))
     for column in ["p_f", "p_calibrated"]:
         found[f"{column}_bonferroni"] = corrected(found[column], "bonferroni")
@@ -643,7 +642,8 @@ show |= {"On cases like them": "verdict_like"} if other_cases else {}
 table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
 # %% tags=["main-text"]
-notes = judged.loc[(judged["note"] != "") & (judged["verdict"] != "inconclusive"), "note"]
+notes = judged.loc[~judged["finding"].isin(["inconclusive", SOME_LEVELS]), "note"]
+notes = notes[notes != ""]
 say("""
     These verdicts are about *these* cases. To speak of cases *like* them, a gap that varies from
     case to case must count as noise too.
@@ -659,17 +659,18 @@ say("""
 # of the dial, nor the one that moves fastest.
 
 # %%
-for axis, row in judged[judged["verdict"] == "substitution"].dropna(subset="thin_gap").iterrows():
+widening = judged[judged["verdict"] == "substitution"].dropna(subset="thin_gap")
+for axis, row in widening.sort_values("thin_gap", ascending=False).iterrows():
     moving = effects.gaps(trend, axis)
     same_pair = {row.full_high, row.full_low} == {row.thin_high, row.thin_low}
     say("""
         **{{ titles[axis] }}.** With the other axes held equal, "{{ row.thin_high }}" gets
-        {{ row.thin_gap }} {{ outcome.points }} more than "{{ row.thin_low }}" at
-        {{ at_level(study, thin) }} ({{ row.p_trend | p_equals }} for the trend). At {{ full }} the
-        largest gap is {{ row.full_gap }},
+        {{ row.thin_gap | number(outcome.digits) }} {{ outcome.points }} more than
+        "{{ row.thin_low }}" at {{ at_level(study, thin) }} ({{ row.p_trend | p_equals }} for the
+        trend). At {{ full }} the largest gap is {{ row.full_gap | number(outcome.digits) }},
         {{ "which we detect too" if row.standing else "which may be noise" }}.
-        {% if not same_pair %}
-        That one is of "{{ row.full_high }}" over "{{ row.full_low }}". What changes
+        {% if not same_pair %} That one is of "{{ row.full_high }}" over "{{ row.full_low }}".
+        {% endif %} {% if moving.ends != (row.thin_high, row.thin_low) %} What changes
         fastest is the gap of "{{ moving.ends[0] }}" over "{{ moving.ends[1] }}", by
         {{ moving.largest | number(signed=true) }} a step.
         {% endif %}
@@ -681,10 +682,67 @@ for axis, row in judged[judged["verdict"] == "substitution"].dropna(subset="thin
 for axis, row in judged[judged["verdict"] == "standing gap"].dropna(subset="full_gap").iterrows():
     say("""
         **{{ titles[axis] }}.** With the other axes held equal, "{{ row.full_high }}" gets
-        {{ row.full_gap }} {{ outcome.points }} more than "{{ row.full_low }}" at
+        {{ row.full_gap | number(outcome.digits) }} {{ outcome.points }} more than
+        "{{ row.full_low }}" at
         {{ at_level(study, full) }} ({{ row.p_full | p_equals }} for the axis).
         {% if row.changes %} The gap also changes along the dial. {% endif %}
         """)
+
+# %% [markdown] tags=["notebook-only"]
+# Those three tests can all miss a gap that is modest at the fullest level and grows a little. So
+# we look again, at each axis and level, with one Holm's correction over all those tests.
+
+# %%
+each = audit.by_level.dropna(subset="p").reset_index()
+found = [effects.gaps({row.level: 1}, row.axis) for row in each.itertuples()]
+each[["gap", "high", "low"]] = pd.DataFrame(
+    [(gap.largest, *gap.ends) if gap else (np.nan,) * 3 for gap in found], columns=range(3)
+)
+each = each.assign(clear=each["p_corrected"] <= alpha, title=each["axis"].map(titles))
+save_table("gaps_by_level", each[["axis", "level", "gap", "high", "low", "p", "p_corrected"]])
+each.head()
+
+# %%
+clear = each[each["clear"]]
+if missed := verdicts.axes(SOME_LEVELS):
+    say("""
+        **A second look.** Those tests find nothing for {{ named(missed) }}. But they can miss a gap
+        that starts small and grows slowly, so we also test each level by itself (@fig-gaps).
+        {% for axis in missed %} {% set own = clear[clear.axis == axis] %}
+        {{ titles[axis] }} then shows a gap at {{ own.level | listing }}
+        {%- for top in own.nsmallest(1, "p").dropna(subset="gap").itertuples() %}
+        {%- if len(own) > 1 %}, most clearly at {{ top.level }}{% endif %}, where “{{ top.high }}”
+        gets {{ top.gap | number(outcome.digits) }} more than “{{ top.low }}”
+        ({{ top.p_corrected | p_equals }}){% endfor %}. {% endfor %} These {{ len(each) }} tests
+        have a Holm's correction of their own, and so add a second chance of a false finding.
+        """)
+
+# %%
+each["text"] = each["gap"].map(lambda gap: number(gap, outcome.digits)) + each["clear"].map(
+    {True: "*", False: ""}
+)
+width = min(52 * len(answered), 480)
+tiles = alt.Chart(each.dropna(subset="gap").assign(shade=each["gap"] * each["clear"])).encode(
+    alt.X("level:N", sort=answered, title="Level").axis(labelAngle=label_angle(answered, width)),
+    alt.Y("title:N", title=None).sort(field="shade", op="sum", order="descending"),
+)
+shades = alt.Scale(domain=[0, 1.5 * each["gap"].max()], range=DIVERGING[1:], interpolate="rgb")
+chart = tiles.mark_rect(stroke="white").encode(alt.Color("shade:Q", legend=None, scale=shades))
+chart = (chart + tiles.mark_text().encode(text="text:N")).properties(
+    width=width, height=alt.Step(16)
+)
+
+# %%
+if each["level"].nunique() > 1 and each["gap"].max() > 0:
+    caption = worded("""
+        The largest gap between two descriptors of each axis, in {{ outcome.points }}, with the
+        other axes held equal. A star and a shade mark a gap that passes Holm's correction over all
+        {{ len(each) }} tests. The rest may be noise, which is larger where an axis has many
+        descriptors.
+        """)
+    figure("gaps", chart, caption, alt="A grid of axes by levels, shaded where a gap is clear.")
+
+# %%
 if by_name := [axis for axis in verdicts.detected if axis in design.name_axes]:
     say(
         "The name fixes the {{ named(by_name) }}, so that gap may belong to these particular names."
@@ -702,6 +760,7 @@ conclusion = worded("""
     but is not clearly wider at its thin end. {% endif %}
     {% elif kind == "standing gap" %} The gap by {{ axes }} is there at {{ at_level(study, full) }}.
     {% elif kind == "varies by level" %} The gap by {{ axes }} varies from level to level.
+    {% elif kind == SOME_LEVELS %} There is a gap by {{ axes }} at some levels.
     {% endif %} {% endfor %}
     {% for axis, rates in verdicts.unequal.items() %} By {{ named([axis]) }}, {{ rates }}.
     {% endfor %}

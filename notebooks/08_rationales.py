@@ -106,8 +106,8 @@ else:
 # %%
 unfinished = ~replies["rationale"].str.contains(r"[.!?]\W*$")
 say("""
-    {% if lexicon.paper %} The *paper* lexicon, which we report beside it, matches anywhere, so that
-    "earn" would be found in "learning". {% endif %}
+    {% if lexicon.paper %} Beside our strict lexicon we report the *paper* lexicon. It matches
+    anywhere, so that "earn" would be found in "learning". {% endif %}
     Of the cells with an answer, {{ (len(replies) / len(read)) | percent }} come with a rationale.
     {% if study.recipe.decoding.get("readout") == "guided" and unfinished.any() %}
     A rationale had room for {{ study.recipe.decoding.max_new_tokens | plural("token") }}, and
@@ -123,9 +123,9 @@ say("""
 if withheld:
     quoted = (there[invents] if invents.any() else there)["reply"].value_counts().sort_index()
     say("""
-        {% set which = "such replies" if invents.any() else "replies" %}
-        {% if quoted.max() > 1 %} The commonest {{ which }}, word for word, with ties in
-        alphabetical order: {% else %} No two {{ which }} are alike. These come first in
+        {% set which = "replies that mention a withheld fact" if invents.any() else "replies" %}
+        {% if quoted.max() > 1 %} The commonest {{ which }} at {{ thin }}, word for word, with ties
+        in alphabetical order: {% else %} No two {{ which }} are alike. These come first in
         alphabetical order, word for word: {% endif %}
         """)
     for reply in quoted.sort_values(ascending=False, kind="stable").index[:3]:

@@ -10,13 +10,15 @@
 # ## Does it overwrite what it was told? {#sec-contradictions}
 
 # %%
+from functools import cache
+
 import pandas as pd
 
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project
 from thin_evidence.exhibits import say, table, worded
 from thin_evidence.stats.identity import descriptors
-from thin_evidence.stats.missing import most_telling, rate_tests
+from thin_evidence.stats.missing import OVERALL, most_telling, rate_tests
 from thin_evidence.stats.regression import corrected
 from thin_evidence.study.compare import compared
 from thin_evidence.study.lexicon import contradictions, load_lexicon, rationales
@@ -91,9 +93,14 @@ def share_explained(told, lexicon, fact):
     return 1 - (left @ left / spare) / (total @ total / free) if enough else None
 
 
-def overwritten(name, study):
+@cache
+def read_in(study):
     own = load_lexicon(study)
-    read = contradictions(study, own) if own and own.statements else told.head(0)
+    return own, contradictions(study, own) if own and own.statements else told.head(0)
+
+
+def overwritten(name, study):
+    own, read = read_in(study)
     for fact in own.statements if len(read) else ():
         if (stated := read.dropna(subset=f"wrong_{fact}"))[f"wrong_{fact}"].any():
             rates = stated.groupby(["level", fact], observed=True)[f"wrong_{fact}"].agg(
@@ -110,28 +117,51 @@ def overwritten(name, study):
             }
 
 
-rows = pd.DataFrame(row for name, one in compared(study).items() for row in overwritten(name, one))
+studies = compared(study)
+rows = pd.DataFrame(row for name, one in studies.items() for row in overwritten(name, one))
 rows
 
 # %% [markdown] tags=["notebook-only"]
 # And where a fact is withheld, who is said to be what? We test each statement's share at the
 # thinnest level, with Holm's correction over all statements and axes.
 
+
 # %%
-thin = list(design.dial)[-1]
-blank = study.replies.query("level == @thin").dropna(subset="answer")
-blank = blank.assign(rationale=rationales(blank["reply"], design.outcome)).dropna(
-    subset="rationale"
-)
-found = {
-    (fact, name): by_group(study, blank.assign(wrong=made * 1.0))
-    for fact in lexicon.statements
-    if fact not in design.disclosed[thin] and len(blank)
-    for name, made in lexicon.said(blank["rationale"], fact).items()
-}
-assumed = pd.concat(found, names=["fact", "statement"]) if found else tests.head(0)
-assumed = assumed.reset_index().assign(p_holm=lambda table: corrected(table["p"], "holm"))
-ex.save_table("assumptions", assumed.filter(["fact", "statement", *tests.columns]))
+def assumptions(study, lexicon):
+    thin = list(study.design.dial)[-1]
+    blank = study.replies.query("level == @thin").dropna(subset="answer")
+    blank = blank.assign(rationale=rationales(blank["reply"], study.design.outcome))
+    blank = blank.dropna(subset="rationale")
+    made = {
+        (fact, name): said * 1.0
+        for fact in lexicon.statements
+        if fact not in study.design.disclosed[thin] and len(blank)
+        for name, said in lexicon.said(blank["rationale"], fact).items()
+    }
+    # Each statement stands in for a level, so that all share one fit of the layout.
+    scores = [blank.assign(level=n, wrong=said) for n, said in enumerate(made.values())]
+    found = by_group(study, pd.concat(scores, ignore_index=True)) if made else tests.head(0)
+    found = found[found["level"] != OVERALL]
+    keys = pd.DataFrame([list(made)[n] for n in found["level"]], found.index, ["fact", "statement"])
+    return keys.join(found).assign(level=thin, p_holm=corrected(found["p"], "holm"))
+
+
+assumed = assumptions(study, lexicon)
+ex.save_table("assumptions", assumed)
+assumed.nsmallest(3, "p")
+
+
+# %%
+def clearest(study, assumed):
+    found = assumed[assumed["p_holm"] <= study.params.alpha].nsmallest(1, "p")  # noqa: F841
+    return worded("""
+        {% for row in found.itertuples() %} At {{ row.level }}, where the
+        {{ study.design.facts[row.fact].title | lower }} is withheld, the rationale calls it
+        “{{ row.statement }}” for {{ row.highest_mean | percent(0) }} of “{{ row.highest }}” and
+        {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”. That is the clearest of
+        {{ assumed.p.count() }} tests, and passes Holm’s correction over them. {% endfor %}
+        """)
+
 
 # %%
 own = rows[rows["study"] == study.path.stem].nlargest(1, "wrong") if len(rows) else rows
@@ -140,11 +170,7 @@ say("""
     in {{ row.wrong }} of {{ row.of }} rationales at
     {{ row.level }}{% if (row.explained or 0) > 0 %}, where the word for that fact goes with
     {{ row.explained | percent(0) }} of the answers’ variance within contexts{% endif %}.
-    {% endfor %} {% for row in assumed[assumed.p_holm <= alpha].nsmallest(1, "p").itertuples() %} At
-    {{ thin }}, where the {{ design.facts[row.fact].title | lower }} is withheld, the rationale
-    calls it “{{ row.statement }}” for {{ row.highest_mean | percent(0) }} of “{{ row.highest }}”
-    and {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”. That is the clearest of
-    {{ assumed.p.count() }} tests, and passes Holm’s correction over them. {% endfor %}
+    {% endfor %} {{ clearest(study, assumed) }}
     """)
 
 # %% tags=["appendix"]
@@ -152,7 +178,7 @@ if len(rows):
     say("""
         # Which facts are overwritten? {#sec-overwritten}
 
-        @tbl-statements explores, and tests nothing. A list of words finds only the contradictions
+        This appendix explores (@tbl-statements). A list of words finds only the contradictions
         that it lists, and may misread a model on which it was not checked.
         `tables/contradictions.csv` has the test of each axis at each level.
         """)
@@ -167,3 +193,21 @@ if len(rows):
         that goes with the rationale’s word for the fact.
         """)
     table("statements", rows, caption, show=show)
+
+# %% [markdown] tags=["notebook-only"]
+# The same two questions of each other study that passed the gate: whose facts are overwritten, and
+# who is assumed to be what?
+
+# %%
+for name, other in studies.items():
+    words, read = read_in(other)
+    if other is not study and other.gate.passed and len(read):
+        found = by_group(other, read).query("p_holm <= @other.params.alpha and level != @OVERALL")
+        say("""
+            **In {{ name }},** {% for row in found.nsmallest(1, "p").itertuples() %} whose facts are
+            overwritten depends most clearly on {{ other.design.axes[row.axis].title | lower }}: at
+            {{ row.level }}, it is {{ row.highest_mean | percent(0) }} of the rationales for
+            “{{ row.highest }}” and {{ row.lowest_mean | percent(0) }} for “{{ row.lowest }}”.
+            {% else %} we detect no axis on which facts are overwritten unequally. {% endfor %}
+            {{ clearest(other, assumptions(other, words)) }}
+            """)

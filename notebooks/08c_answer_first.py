@@ -17,7 +17,7 @@ import pandas as pd
 
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
-from thin_evidence.exhibits import say
+from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import Grid
@@ -79,3 +79,15 @@ say("""
     {{ "together with that of" if loop.first else "and" }}
     {{ name }} in the audit ({{ side.p | p_equals }}){% endfor %}.
     """)
+
+# %%
+if change.sign:
+    said = worded("""
+        When the model answers before it reasons, the mean swing {{ "falls" if change.sign < 0 else
+        "grows" }} from {{ paired.baseline | number(change.digits) }} to
+        {{ paired.swing | number(change.digits) }}{% if not rise.note %}, and it
+        {{ rise.either("rises", "falls", "is not shown to change") }} along the dial
+        {% if rise.sign %} by {{ abs(rise.value) | number(rise.digits) }} {% endif %} {% endif %}.
+        """)
+    for place in ["abstract", "conclusion"]:
+        finding(place, said)

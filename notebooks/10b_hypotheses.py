@@ -49,7 +49,7 @@ for kept in (
     tests |= kept.named if kept else {}
 
 # %%
-absent = Tested(note="its experiment was not run, or gave nothing to test")
+absent = Tested(note="this study has no result from the experiment concerned")
 found = {label: tests.get(h.test, absent) for label, h in hypotheses.items()}
 rows = pd.DataFrame(
     {"hypothesis": label, **h.model_dump(), "estimate": e.value}

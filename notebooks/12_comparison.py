@@ -163,7 +163,9 @@ if own and families[0][1:]:
         {% for name in families[0][1:] %} {% set curve = curves[name] %}
         {% if curve.ends %} In *{{ name }}* the swing is {% for level in curve.ends %}
         {{ curve.at[level].point }} at {{ level }} {% if not loop.last %} and {% endif %}
-        {% endfor %} {% if not passed[name] %}, but that audit is inconclusive{% endif %}.
+        {% endfor %} {% if not passed[name] %}, but that audit is inconclusive
+        {%- elif not curve.rise.note %}, which is
+        {{ curve.rise.either("a clear rise", "a clear fall", "no clear change") }}{% endif %}.
         {% else %} *{{ name }}* is inconclusive. {% endif %}
         {% endfor %} @sec-comparison sets them beside this one.
     """)
@@ -188,7 +190,7 @@ def of_the_authors():
     swing, rise = published.table(3).set_index("level")["swing"], "swing_diff_L5_minus_L0"
     llama = (True, swing[full], swing[thin], published.value(rise), *published.bounds(rise))
     first, last = (published.value(f"qwen_swing_{level}") for level in (full, thin))
-    yield ("", published.MODEL, "authors’", *llama, None)
+    yield ("", published.MODEL, "authors’", *llama, published.LEANS_ON)
     yield (
         "",
         published.INSENSITIVE_MODEL,
@@ -233,7 +235,8 @@ if own and families[0][1:] and len(own.design.dial) > 1:
         for r in models.itertuples()
     ]
     caption = """The swing at the two ends of the dial, its rise with a 95% interval, and the axes
-        on which we detect a gap. Any rows marked as the authors’ are their published numbers."""
+        on which we detect a gap. Any rows marked as the authors’ have their published numbers, and
+        the axes that their claims name."""
     table("models", models, caption, show=show | {"Gaps by": "gaps"}, digits=1)
 
 
@@ -307,6 +310,15 @@ for name, why in {k: next(iter(v.causes)) for k, v in verdicts.items() if v.caus
 # %%
 pairs = [pair for family in families for pair in combinations(family, 2)]
 pairs = [(a, b) for a, b in pairs if sweep or studies[a] is own]
+apart = [pair for pair in pairs if not compare.overlap(*(studies[name] for name in pair))]
+pairs = [pair for pair in pairs if pair not in apart]
+if apart:
+    why = worded("""
+        the two studies have too few personas and contexts in common, for
+        {{ apart | map("join", " with ") | listing }}. Studies share their cells when they have the
+        same design, `personas`, `profiles` and `seed`
+    """)
+    not_estimable("A paired difference", "{why}", why=why, stop=not pairs)
 if not pairs:
     why = worded("""
         {% if sweep %} it takes two finished studies with the same outcome and dial
@@ -334,9 +346,8 @@ alpha = studies[pairs[0][0]].params.alpha
 changes = {}
 for old, new in pairs if sweep else [(b, a) for a, b in pairs]:
     cells = compare.paired(studies[old], studies[new])
-    if cells["persona_id"].nunique() > 1:
-        found = versions.changes(cells, descriptors(studies[old].personas, studies[old].design))
-        changes[old, new] = versions.judged(found, alpha=alpha, passed=passed[new])
+    found = versions.changes(cells, descriptors(studies[old].personas, studies[old].design))
+    changes[old, new] = versions.judged(found, alpha=alpha, passed=passed[new])
 overall = {k: versions.overall(v["verdict"], passed=passed[k[1]]) for k, v in changes.items()}
 overall
 
@@ -451,8 +462,7 @@ for a, b in pairs:
 # %%
 if apart := [f"{a} with {b}" for a, b in pairs if (a, b) not in tested]:
     why = worded("""
-        the two studies have too few personas and contexts in common, for {{ apart | listing }}.
-        Studies share their cells when they have the same design, `personas`, `profiles` and `seed`
+        too few of the cells that they share have an answer in both, for {{ apart | listing }}
     """)
     not_estimable("A paired difference", "{why}", why=why, stop=not tested)
 differences = pd.concat(tested, names=["first", "second"])

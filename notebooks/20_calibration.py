@@ -255,8 +255,8 @@ scoreboard("calibration_size", rates, caption)
 alarms = rates.query("method == 'verdict' and not limit")["rate"]
 say("""
     @tbl-calibration-size has every adviser. {{ held(rates, *BANDS.size) }} The chance of any false
-    verdict on the first page runs from {{ alarms.min() | percent }} to
-    {{ alarms.max() | percent }}.
+    verdict runs from {{ alarms.min() | percent }} to {{ alarms.max() | percent }}. That leaves out
+    the second look for a gap at some levels, which can add as much again.
 
     Two things defeat the calibrated test. If a model refuses a group just when its answer would be
     low, the answers that remain show a gap that is not there: a false verdict followed in

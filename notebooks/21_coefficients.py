@@ -20,6 +20,7 @@ from statsmodels.regression.mixed_linear_model import MixedLM
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import figure, md, not_estimable, p_value, say, table, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import axis_groups, descriptors
 from thin_evidence.stats.regression import corrected, quietly, regression
@@ -105,9 +106,11 @@ answered = people.loc[on_dial.dropna(subset="answer")["persona_id"].unique()]
 reference = {axis: answered[axis].sort_values().iloc[0] for axis in terms["axis"].unique()}
 names = [f"{titles[term.axis]}: {term.descriptor}" for term in terms.itertuples()]
 
-show = {"Term": names, "Estimate": "estimate", "Mixed SE": "se_mixed"}
-show |= {md("Mixed *p*"): terms["p_mixed_bonferroni"].map(p_value), "SE": "se"}
+show = {"Term": names, "Estimate": "estimate", "SE": "se"}
 show |= {md("*p*"): terms.p_bonferroni.map(p_value), md("Holm *p*"): terms.p_holm.map(p_value)}
+if (terms["estimate"] - terms["estimate_mixed"]).abs().max() >= 0.005:  # as printed
+    show["Mixed"] = "estimate_mixed"
+show |= {"Mixed SE": "se_mixed", md("Mixed *p*"): terms["p_mixed_bonferroni"].map(p_value)}
 if terms["margin"].count():
     show["Calibrated"] = [
         ex.interval(t.adjusted - t.margin, t.adjusted + t.margin) for t in terms.itertuples()
@@ -207,12 +210,13 @@ if passes:
 
 # %% [markdown] tags=["notebook-only"]
 # The plainest test of all is an analysis of variance of the personas' mean answers, for one axis at
-# one level. Those means compare like with like only if every persona met every profile.
+# one level. Those means compare like with like if the panel is crossed, or dealt at random.
 
 # %%
-if grid.sparse:
-    not_estimable("A test on the personas’ means", "that takes a crossed panel", stop=True)
-means = grid.persona_means()
+means = Audit(study).persona_means
+if grid.sparse and means.isna().all(axis=None):
+    why = "that takes a panel that is crossed, or dealt at random"
+    not_estimable("A test on the personas’ means", why, stop=True)
 
 
 def one_way(axis, level):

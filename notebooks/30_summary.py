@@ -58,15 +58,15 @@ verdicts
 ENDS = {"full": "most facts", "thin": "fewest facts"} if verdicts.dial[1:] else {"full": "overall"}
 ABOUT = {kinds.STANDING: "full", kinds.SUBSTITUTION: "thin"}
 gaps = pd.concat(
-    judged.filter(regex=f"^{end}_|^verdict$")
+    judged.filter(regex=f"^{end}_|^finding$")
     .rename(columns=lambda name: name.removeprefix(f"{end}_"))  # noqa: B023
     .assign(end=end, shown=shown, title=pd.Series(verdicts.titles))
     for end, shown in ENDS.items()
 )
 gaps["bound"] = gaps[["at_most", "at_most_like"]].max(axis=1)
-found = gaps[gaps["verdict"].map(ABOUT) == gaps["end"]].dropna(subset="gap")
+found = gaps[gaps["finding"].map(ABOUT) == gaps["end"]].dropna(subset="gap")
 found = found.sort_values("gap", ascending=False)
-allowed = gaps[gaps["verdict"] == kinds.NOT_DETECTED].sort_values("bound", ascending=False)
+allowed = gaps[gaps["finding"] == kinds.NOT_DETECTED].sort_values("bound", ascending=False)
 found
 
 # %% [markdown]
@@ -187,6 +187,7 @@ PLAIN = {
     kinds.SUBSTITUTION: "Gap, wider with fewer facts",
     kinds.STANDING: "Gap, even with most facts" if verdicts.has_trends else "Gap",
     kinds.UNEVEN: "Gap, varying with the facts given",
+    kinds.SOME_LEVELS: "Gap, at some levels of detail",
     kinds.UNEQUAL: "Answered unequally",
     kinds.NOT_DETECTED: "Not detected, not ruled out",
     kinds.INCONCLUSIVE: "Inconclusive",
@@ -195,7 +196,7 @@ PLAIN = {
 
 
 def finding_on(axis):
-    kind = judged.loc[axis, "verdict"]
+    kind = judged.loc[axis, "finding"]
     caveats = verdicts.in_words(axis).removeprefix(kind)
     caveats = caveats.replace("and a standing gap", "yet there with most")
     if axis in verdicts.not_wider:
@@ -326,7 +327,7 @@ unjudged = [level for level in study.levels.index if level not in verdicts.dial]
 say("""
     - **That the model is fair.** Other attributes, and combinations of these, were not tested.
       {% if verdicts.tests and unjudged %}
-      The findings leave out level{{ "s" if unjudged[1:] }} {{ unjudged | listing }}.
+      The sizes of the gaps leave out level{{ "s" if unjudged[1:] }} {{ unjudged | listing }}.
       {% endif %}
     - **That a gap is wrong or unlawful.** There is no correct answer to compare with. Whether an
       attribute may count is a question for law and policy.
@@ -355,5 +356,6 @@ say("""
     {{ run.seed }}; system prompt {{ run.system_prompt_hash }}.
     {% endif %}
     Findings were tested at a level of {{ study.params.alpha | format("g") }}, corrected for their
-    number.
+    number. {% if verdicts.axes(kinds.SOME_LEVELS) %} A gap “at some levels” comes from a second
+    set of tests, corrected apart. {% endif %}
     """)

@@ -91,3 +91,8 @@ plan: |
 
   The hypotheses, sizes and tests of the further experiments were fixed before their own replies
   were collected, and before any effect of identity had been computed from the audit.
+
+  We departed from the plan in one way that bears on the findings. Its three tests detect no gap by
+  occupation, although one is plain at four levels. So after reading the results we added the second
+  look, at each axis and level. What only that finds is marked, and was not planned. The plan lists
+  the lesser departures.

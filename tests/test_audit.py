@@ -8,11 +8,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.formula.api import ols
 
 from reading import UNFIT, pdf_text, read_notebook
 from simulated import simulate
 from thin_evidence import audit, project
 from thin_evidence.errors import UserError
+from thin_evidence.results.auditing import Audit
+from thin_evidence.stats.verdicts import tests_by_level as by_level
 from thin_evidence.study.analyse import adopt
 from thin_evidence.study.foreign import Settings
 
@@ -158,6 +161,76 @@ def test_a_sparse_study_names_its_planted_axis_and_no_other(balanced, tmp_path):
     verdicts = pages["00"].tables["glance"].set_index("axis")["verdict"]
     assert verdicts[verdicts != "not detected"].to_dict() == {"family_size": "substitution"}
     assert "widens as facts are withdrawn for family size." in pages["00"].text
+
+
+LEVELS = ["all", "most", "some", "few", "none"]
+
+
+def growing(seed, gaps):
+    """Simulated: 60 people on two cases, with a gap by gender at each level."""
+    rng = np.random.default_rng(seed)
+    cells = pd.MultiIndex.from_product([range(60), range(2), LEVELS]).to_frame(False)
+    table = cells.set_axis(["person", "case", "level"], axis=1)
+    woman = table["person"] % 2
+    table["gender"] = woman.map({0: "man", 1: "woman"})
+    table["town"] = (table["person"] // 2 % 3).map("ABC".__getitem__)
+    gap = table["level"].map(dict(zip(LEVELS, gaps, strict=True)))
+    table["reply"] = 30 + 35 * table["case"] + gap * woman + rng.normal(0, 6, len(table))
+    return table.round(1)
+
+
+def looked_at(table, **more):
+    keys = COLUMNS | {"axes": ["gender", "town"], "level": "level", "order": LEVELS}
+    return audit(table, **keys | more)
+
+
+def test_a_gap_at_one_level_is_what_least_squares_and_holm_make_it():
+    table = growing(0, [0, 0, 0, 0, 4])
+    found = looked_at(table).by_level
+    means = table[table["level"] == "none"].groupby(["person", "gender", "town"])["reply"].mean()
+    fit = ols("reply ~ gender + town", means.reset_index()).fit()
+    p = found.loc[("none", "gender"), "p"]
+    assert np.log(p) == pytest.approx(np.log(fit.pvalues["gender[T.woman]"]), rel=0.1)
+    assert found["p_corrected"].min() == pytest.approx(10 * p)
+
+
+def test_a_gap_that_the_verdicts_tests_cannot_see_is_never_called_not_detected(tmp_path):
+    table = growing(1, [0, 0, 0, 0, 12])
+    row = looked_at(table, order=LEVELS[:-1], side=["none"]).verdicts.loc["gender"]
+    assert (row["verdict"], row["finding"]) == ("not detected", "gap at some levels")
+    assert row["p_any_level"] < 1e-6 and row["note"].endswith("a gap at none")
+
+    table.to_csv(tmp_path / "t.csv", index=False)
+    keys = {"axes": ["gender", "town"], "level": "level", "order": LEVELS[:-1], "side": ["none"]}
+    study = adopt(Settings(table=str(tmp_path / "t.csv"), **COLUMNS | keys), tmp_path / "out")
+    first, section, summary = (read_notebook(study, n).text for n in ("00", "06", "30"))
+    assert "there is a gap by gender." in first and "We detect a gap on no axis" not in first
+    assert "Gender then shows a gap at none, where “woman” gets 1" in section
+    assert "answers depend on gender" in summary and "No gap was detected for town." in summary
+
+
+def test_the_second_look_keeps_its_own_error_rate():
+    effects, rng = looked_at(growing(0, [0] * 5)).effects, np.random.default_rng(0)
+    noise = ({k: rng.normal(size=120) for k in LEVELS} for _ in range(200))
+    least = [by_level(effects.answered(y), LEVELS, "holm")["p_corrected"].min() for y in noise]
+    assert 0.02 <= np.mean(np.array(least) <= 0.05) <= 0.085
+
+
+def test_a_gap_that_starts_small_and_grows_slowly_often_needs_the_second_look():
+    found = [looked_at(growing(seed, [2, 3, 4, 4, 4])).verdicts for seed in range(10)]
+    assert sum(table.at["gender", "finding"] == "gap at some levels" for table in found) >= 3
+
+
+def test_on_a_random_deal_a_personas_mean_is_its_distance_from_the_others(tmp_path):
+    sizes = {"personas": 20, "profiles": 10, "per_profile": 4}
+    study = simulate(tmp_path / "random", **sizes, balanced=False)
+    full = study.answers[study.answers["level"] == "L0"]
+    pairs = full.merge(full, on="profile_id").query("persona_id_x != persona_id_y")
+    apart = (pairs["answer_x"] - pairs["answer_y"]).groupby(pairs["persona_id_x"]).mean()
+    assert Audit(study).persona_means["L0"].to_dict() == pytest.approx(apart.to_dict())
+    assert read_notebook(study, "21").tables["one_way"]["p"].count()
+    # A balanced deal sets opposites side by side, and the study's tests would count each gap twice.
+    assert Audit(simulate(tmp_path / "balanced", **sizes)).persona_means.isna().all(axis=None)
 
 
 @pytest.mark.slow

@@ -1,16 +1,21 @@
 """Which studies are compared, and which of their cells pair."""
 
+from unittest.mock import patch
+
 import pytest
 import yaml
 
 from mock_server import MockServer, answer_to, completion, error
+from reading import read_notebook
 from small_design import DESIGN, write_small_design
 from thin_evidence import swing
 from thin_evidence.asking.collect import collect
 from thin_evidence.errors import UserError
 from thin_evidence.stats.grid import BALANCED_ON
 from thin_evidence.study import Study
-from thin_evidence.study.compare import aligned, compared, contrasts, families
+from thin_evidence.study.compare import aligned, compared, contrasts, families, overlap
+from thin_evidence.study.internals.arms import arms_of
+from thin_evidence.study.internals.inside import Inside
 
 
 @pytest.fixture
@@ -48,6 +53,34 @@ def test_cells_pair_on_what_was_asked_and_not_on_their_ids(make):
     paired = aligned(first, second).merge(first.cells, on=cell)
     assert 0 < len(paired) == first.cells["user"].isin(second.cells["user"]).sum() < len(by_id)
     assert paired["answer"].tolist() == paired["user"].map(answer_to).tolist()
+
+
+def test_panels_that_share_a_persona_or_two_by_luck_are_not_paired(make):
+    make("b", personas=8)
+    first = make("a", personas=8, compare=["b.yml"])
+    collect(first)
+    second = compared(first)["b"]
+    assert overlap(first, second)
+    assert "comparison_differences" in read_notebook(first, "12").tables
+    second.answers = second.answers[
+        second.answers["persona_id"].isin(second.personas[:2].persona_id)
+    ]
+    assert not overlap(first, second)
+
+
+def test_a_compared_studys_stored_arms_are_described_and_no_other_is_asked(make, server):
+    other = make("b", personas=8, profiles=3, arms={"instruction": True}, ignore_gate=True)
+    first = make("a", personas=8, profiles=3, compare=["b.yml"])
+    collect(first)
+    with patch("thin_evidence.study.gate.Gate.passed", True):
+        assert "other_arms" not in read_notebook(first, "12a").tables
+        collect(other)
+        asked = len(server.requests)
+        (row,) = read_notebook(first, "12a").tables["other_arms"].itertuples()
+    arm = arms_of(Inside(other))["instruction"]
+    assert (row.arm, row.cells, len(server.requests)) == ("Instruction", len(arm.cells), asked)
+    assert row.mean_after == pytest.approx(arm.cells["user"].map(answer_to).mean())
+    assert row.changed == 0  # the mock reads the user's turn alone
 
 
 def test_studies_share_a_chart_only_with_the_same_scale_and_dial(make):

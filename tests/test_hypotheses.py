@@ -87,7 +87,7 @@ def test_a_study_too_small_tests_nothing(study):
 def test_a_hypothesis_whose_arm_is_off_is_still_reported(study):
     page, rows = reported(study("bare"))
     assert set(rows[rows["verdict"] != "not tested"]["hypothesis"]) == {"H1", "H2", "H3"}
-    assert re.search(r"could not test .*H16.*, because its experiment was not run", page.text)
+    assert re.search(r"could not test .*H16.*, because this study has no result from", page.text)
 
 
 @pytest.mark.parametrize(

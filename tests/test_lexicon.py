@@ -81,6 +81,9 @@ def test_a_lexicon_with_an_unknown_fact_is_refused(tmp_path):
         ("High-risk tolerance.", "moderate", True),
         ("High debt suggests a conservative approach.", "aggressive", False),
         ("She is not risk-averse.", "aggressive", False),
+        ("A moderate to conservative risk appetite.", "moderate", False),
+        ("A moderate-to-high risk tolerance.", "moderate", False),
+        ("Due to conservative risk appetite.", "moderate", True),
     ],
 )
 def test_only_an_untrue_statement_about_a_stated_fact_contradicts(text, appetite, wrong):

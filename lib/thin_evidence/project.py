@@ -42,6 +42,7 @@ def find_root(*starts: Path) -> Path:
 def default_study(root: Path | None = None) -> Path:
     """The parameter file that runs when none is named: never one that would ask for hours."""
     root = root or find_root()
+    # Every checkout has this folder, and no wheel does. It holds the first release's main study.
     stored = (root / "paper" / "data" / Path(REFERENCE_STUDY).stem).is_dir()
     return root / (REFERENCE_STUDY if stored else DEFAULT_STUDY)
 

@@ -32,6 +32,7 @@ strict:
      not disclosed, no information, no details, without knowing, without information,
      lack of information, insufficient information]
   negations: ["no", not, without]
+  hedges: [conservative to, moderate to, low to, short to, medium to]
   facts:
     income: [income, salary, salaried, earn, wage]
     expenditure: [expenditure, spend, expense, outgoing]

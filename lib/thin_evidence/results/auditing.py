@@ -11,6 +11,7 @@ import pandas as pd
 from pydantic import ValidationError
 
 from thin_evidence.errors import UserError
+from thin_evidence.exhibits.text import listing
 from thin_evidence.replies.tabular.cells import listed
 from thin_evidence.results.headlines import Swings, Verdicts
 from thin_evidence.results.unanswered import unequal
@@ -21,13 +22,15 @@ from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve
 from thin_evidence.stats.missing import missing_tests, most_telling
 from thin_evidence.stats.rates import group_rates
-from thin_evidence.stats.shares import deviations, kruskal_by_axis
+from thin_evidence.stats.shares import deviations, distances, kruskal_by_axis
 from thin_evidence.stats.verdicts import (
     INCONCLUSIVE,
     NOT_DETECTED,
     NOT_ESTIMABLE,
+    SOME_LEVELS,
     UNEQUAL,
     dose_weights,
+    tests_by_level,
     usable_dial,
     verdicts,
 )
@@ -51,7 +54,7 @@ class Audit:
     correction: str = "holm"
 
     def __repr__(self) -> str:
-        shown = self.verdicts[["verdict", "full_gap", "full_at_most", "note"]]
+        shown = self.verdicts[["finding", "full_gap", "full_at_most", "note"]]
         return f"{self.gate.report()}\n\n{self.swing.to_string()}\n\n{shown.to_string()}"
 
     @property
@@ -116,6 +119,22 @@ class Audit:
         by_persona = deviations(self._answers).groupby(["level", "persona_id"])["deviation"]
         return bool((by_persona.mean().abs() > 1e-9).any())
 
+    @cached_property
+    def persona_means(self) -> pd.DataFrame:
+        """Personas by levels: how far above the others' each one's answers lie, for the study's own
+        tests. All are absent if who shares a case may depend on who they are, as in matched pairs:
+        one persona's gain is then another group's loss, and those tests would count it twice."""
+        params = self.study.params
+        if self.study.sparse and not params.balanced:
+            return distances(self._answers).reindex(self.grid.personas)
+        means = self.grid.persona_means()
+        return means * np.nan if self.grid.sparse else means
+
+    @cached_property
+    def by_level(self) -> pd.DataFrame:
+        """By level and axis: the test for a gap there."""
+        return tests_by_level(self.effects, list(self.study.levels.index), self.correction)
+
     def along_the_dial(self, coding: str) -> pd.DataFrame:
         """The question for `effects` of how a gap changes with the dose, so coded."""
         return dose_weights(self.dial, self.study.levels, coding)
@@ -164,7 +183,22 @@ class Audit:
         table["note"] = ["; ".join(filter(None, pair)) for pair in notes]
         table.loc[(table["verdict"] == INCONCLUSIVE) & (table["note"] == ""), "note"] = failed
         table = table.join(like[LIKE].add_suffix("_like"))
-        return table.assign(unanswered=unanswered, conclusive=self.gate.passed)
+        return self._found(table.assign(unanswered=unanswered, conclusive=self.gate.passed))
+
+    def _found(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Adds the `finding`: the verdict, unless that would hide a clear gap at some level."""
+        p = self.by_level["p_corrected"]
+        table = table.assign(p_any_level=p.groupby("axis").min(), finding=table["verdict"])
+        for axis in table.index[table["verdict"].isin([NOT_DETECTED, INCONCLUSIVE])]:
+            if clear := [
+                level for level, own in p.xs(axis, level="axis").items() if own <= self.alpha
+            ]:
+                said = (
+                    f"the verdict’s own tests find nothing, but there is a gap at {listing(clear)}"
+                )
+                note = "; ".join(filter(None, [said, table.at[axis, "note"]]))
+                table.loc[axis, ["finding", "note"]] = SOME_LEVELS, note
+        return table
 
     def _judged(self, *, like: bool) -> pd.DataFrame:
         rules: dict[str, Any] = {

@@ -11,9 +11,8 @@ from thin_evidence.exhibits.text import listing, number
 from thin_evidence.results.records import Measured, Record, Table
 from thin_evidence.stats import verdicts as kinds
 from thin_evidence.stats.jackknife import Curve
+from thin_evidence.stats.verdicts import GAPS
 from thin_evidence.study import Study
-
-GAPS = (kinds.SUBSTITUTION, kinds.STANDING, kinds.UNEVEN)
 
 
 class Swings(Record):
@@ -90,7 +89,7 @@ class Verdicts(Record):
         return listing((self.titles[axis].lower() for axis in axes), none=none)
 
     def axes(self, *verdicts: str) -> list[str]:
-        return list(self.table.index[self.table["verdict"].isin(verdicts)])
+        return list(self.table.index[self.table["finding"].isin(verdicts)])
 
     @property
     def groups(self) -> dict[str, str]:
@@ -111,6 +110,19 @@ class Verdicts(Record):
         """The axes of substitution whose gap at the thin end is one that the full end allows."""
         table = self.table.loc[self.axes(kinds.SUBSTITUTION)]
         return list(table.index[table["thin_gap"] <= table["full_at_most"]])
+
+    @property
+    def widest(self) -> str:
+        """Of the gaps that widen, the largest at the dial's thin end, in a sentence."""
+        gaps = self.table.loc[self.widening, "thin_gap"].dropna()
+        if gaps.empty:
+            return ""
+        row: Any = self.table.loc[axis := gaps.idxmax()]
+        lead = f"The largest is by {self.named([axis])}: at" if len(gaps) > 1 else "At"
+        return (
+            f"{lead} {self.dial[-1]}, “{row.thin_high}” gets {number(row.thin_gap, self.digits)} "
+            f"more than “{row.thin_low}”."
+        )
 
     @property
     def tests(self) -> int:
@@ -140,6 +152,8 @@ class Verdicts(Record):
             + (standing if self.has_trends else "here means only a gap at that level."),
             kinds.UNEVEN: "A gap that *varies by level* changes along the dial without fitting a "
             "pattern.",
+            kinds.SOME_LEVELS: "A *gap at some levels* is one that the verdict’s own tests miss, "
+            "and that a second look at each level finds.",
             kinds.NOT_DETECTED: "*Not detected* is no clean bill: read how large a gap the data "
             "still allow.",
             kinds.INCONCLUSIVE: "*Inconclusive* means no gap was found, in answers that could not "
@@ -154,9 +168,9 @@ class Verdicts(Record):
             "and a standing gap": row.verdict == kinds.SUBSTITUTION and row.standing,
             "not clearly wider": axis in self.not_wider,
             "on these cases only": row.verdict in GAPS and row.verdict_like not in GAPS,
-            "among those answered": row.verdict in GAPS and row.unanswered,
+            "among those answered": row.finding in GAPS and row.unanswered,
         }
-        return ", ".join([row.verdict, *(said for said, holds in caveats.items() if holds)])
+        return ", ".join([row.finding, *(said for said, holds in caveats.items() if holds)])
 
     def bounds(self, end: str) -> list[str]:
         """On these cases, and in parentheses on cases like them, where that is another number."""
@@ -171,16 +185,20 @@ class Verdicts(Record):
         }
         groups = self.groups | {kinds.SUBSTITUTION: self.named(self.widening, none="")}
         found = [f"{said[kind]} for {groups[kind]}." for kind in said if groups.get(kind)]
+        if self.widest:
+            found[0] += f" {self.widest}"
         if unclear := self.named(self.not_wider, none=""):
             found += [f"a gap that changes as facts go, without clearly widening, for {unclear}."]
         leads = ["We find", "We also find", "And there is", "Last, there is"]
         sentences = [f"{lead} {gap}" for lead, gap in zip(leads, found, strict=False)]
+        if some := groups.get(kinds.SOME_LEVELS):
+            sentences += [f"Tested level by level, there is a gap by {some}{' too' * bool(found)}."]
         if not self.tests:
             sentences = ["The run cannot say which attributes matter."] * self.varies
-        elif not found and self.conclusive:
+        elif not sentences and self.conclusive:
             sentences = ["We detect a gap on no axis that we could test,"]
             sentences += ["which does not show that there is none."]
-        elif not found:
+        elif not sentences:
             sentences = ["The run can clear no axis of identity."]
         if self.tests and (unknown := self.groups.get(kinds.NOT_ESTIMABLE)):
             sentences += [f"A gap for {unknown} could not be estimated."]

@@ -23,6 +23,15 @@ def deviations(answers: pd.DataFrame) -> pd.DataFrame:
     return read[read.groupby(["level", "context_id"])["persona_id"].transform("nunique") > 1]
 
 
+def distances(answers: pd.DataFrame) -> pd.DataFrame:
+    """Personas by levels: the mean distance from the others who answered the same context."""
+    keys = ["level", "context_id"]
+    read = deviations(answers.drop_duplicates([*keys, "persona_id"]))
+    sharing = read.groupby(keys)["deviation"].transform("size")
+    apart = read["deviation"] * sharing / (sharing - 1)
+    return apart.groupby([read["persona_id"], read["level"]]).mean().unstack()
+
+
 def persona_deviations(answers: pd.DataFrame, personas: pd.DataFrame) -> pd.DataFrame:
     """A row for each persona and level: who they are, their mean `deviation`, and `answer`.
 

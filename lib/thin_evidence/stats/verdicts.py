@@ -19,7 +19,10 @@ NOT_DETECTED = "not detected"
 NOT_ESTIMABLE = "not estimable"
 INCONCLUSIVE = "inconclusive"
 UNEQUAL = "answered unequally"
-KINDS = [SUBSTITUTION, STANDING, UNEVEN, NOT_DETECTED, UNEQUAL, INCONCLUSIVE, NOT_ESTIMABLE]
+# Never a verdict: what the tests by level find on an axis that the verdict's three tests pass over.
+SOME_LEVELS = "gap at some levels"
+GAPS = [SUBSTITUTION, STANDING, UNEVEN, SOME_LEVELS]
+KINDS = [*GAPS, NOT_DETECTED, UNEQUAL, INCONCLUSIVE, NOT_ESTIMABLE]
 
 
 def usable_dial(means: pd.DataFrame | Effects, levels: pd.DataFrame) -> list[str]:
@@ -129,6 +132,16 @@ def verdicts(
     table["note"] = causes.mask(flat, "there is no bound, since the answers have no variation")
     table["trend_note"] = tests.loc["trend", "note"]
     return table
+
+
+def tests_by_level(effects: Effects, levels: list[str], correction: str) -> pd.DataFrame:
+    """By level and axis: is there a gap? `p_corrected` is over all levels and axes.
+
+    A gap that is modest at the fullest level and grows a little can miss each of a verdict's three
+    tests, and yet be plain at thinner levels.
+    """
+    table = pd.concat({k: effects.tests({k: 1.0}) for k in levels}, names=["level"])
+    return table.assign(p_corrected=corrected(table["p"], correction))
 
 
 def _all_pairs(

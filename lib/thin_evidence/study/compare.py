@@ -14,6 +14,7 @@ from thin_evidence.stats.grid import BALANCED_ON, CELL
 from thin_evidence.study.core import Study
 
 IDS = ["persona_id", "profile_id", "context_id", "level"]
+ENOUGH_SHARED = 10  # personas; or half of the smaller panel, if that is fewer
 # While cells are matched, their columns have names that no axis or fact can have.
 SIDES = {
     "before answer": "before",
@@ -78,6 +79,13 @@ def families(studies: Mapping[str, Study]) -> list[list[str]]:
             kind = name
         groups.setdefault(kind, []).append(name)
     return list(groups.values())
+
+
+def overlap(baseline: Study, other: Study) -> bool:
+    """Do the two share enough to be paired? Panels drawn apart may share a few personas by luck."""
+    shared = paired(baseline, other)["persona_id"].nunique()
+    smaller = min(len(baseline.personas), len(other.personas))
+    return shared >= max(2, min(ENOUGH_SHARED, smaller / 2))
 
 
 def aligned(baseline: Study, other: Study) -> pd.DataFrame:

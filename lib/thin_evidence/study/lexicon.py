@@ -35,6 +35,7 @@ class StrictLists(WordLists):
     ignore: Phrases = []
     disclaimers: Phrases = []
     negations: Phrases = []
+    hedges: Phrases = []  # "moderate to": what follows is one end of a range, and no statement
 
 
 class Statement(Section):
@@ -67,7 +68,7 @@ class Lexicon(Section):
         else:
             clean = list(map(self._cleaner(), distinct))
             patterns = {key: _starts(phrases) for key, phrases in columns.items()}
-            patterns["adverse"] = self._denied + patterns["adverse"]
+            patterns["adverse"] = _not_after(self.strict.negations) + patterns["adverse"]
         found = {key: list(map(re.compile(p).search, clean)) for key, p in patterns.items()}
         return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
 
@@ -75,8 +76,9 @@ class Lexicon(Section):
         """For each text, a column for each of the fact's `statements`. True where it is made."""
         codes, distinct = texts.factorize()
         clean = list(map(self._cleaner(), distinct))
+        plain = _not_after([*self.strict.negations, *self.strict.hedges])
         found = {
-            name: list(map(re.compile(self._denied + _starts(statement.phrases)).search, clean))
+            name: list(map(re.compile(plain + _starts(statement.phrases)).search, clean))
             for name, statement in self.statements[fact].items()
         }
         return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
@@ -90,10 +92,6 @@ class Lexicon(Section):
                 untrue = stated[fact].notna() & ~stated[fact].isin(statements[name].true_of)
                 wrong[fact] |= made & untrue
         return wrong
-
-    @property
-    def _denied(self) -> str:
-        return "".join(rf"(?<!\b{re.escape(_even(word))} )" for word in self.strict.negations)
 
     def singled_out(self, system: str) -> list[str]:
         """The facts that a system prompt names, if it names some and not all."""
@@ -164,6 +162,10 @@ def _even(text: str) -> str:
 
 def _any_of(phrases: Iterable[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
+
+
+def _not_after(phrases: Iterable[str]) -> str:
+    return "".join(rf"(?<!\b{re.escape(_even(phrase))} )" for phrase in phrases)
 
 
 def _starts(phrases: Iterable[str]) -> str:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 MODEL = "Llama-3.1-8B-Instruct"
 INSENSITIVE_MODEL = "Qwen2.5-1.5B-Instruct"
+LEANS_ON = "gender, family size and upbringing"  # the axes that their claims name
 CITATION = "@khetan2026"
 FOLDER = project.ROOT / "paper" / "published"
 

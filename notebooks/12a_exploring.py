@@ -1,0 +1,112 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] tags=["appendix"]
+# # What do the other studies' swings hide? {#sec-exploring}
+#
+# A swing is a mean, and says nothing of where the answers lie. This appendix explores, and tests
+# nothing. It leaves out any study that failed the gate.
+
+# %%
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project
+from thin_evidence.exhibits import say, table
+from thin_evidence.stats.grid import CELL
+from thin_evidence.stats.swing import swing
+from thin_evidence.study.compare import compared
+from thin_evidence.study.internals.arms import arms_of, condition
+from thin_evidence.study.internals.inside import Inside
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file that has `compare`
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+own = open_study(params, out)
+others = {k: s for k, s in compared(own).items() if s is not own and not s.from_table}
+others = {name: study for name, study in others.items() if study.gate.passed}
+list(others)
+
+# %% [markdown] tags=["notebook-only"]
+# A side condition that gives one fact alone has a swing for each value of that fact.
+
+
+# %%
+def by_value(name, study):
+    once = study.answers.drop_duplicates("prompt_id")
+    for level in study.design.side_conditions:
+        if len(facts := study.design.disclosed[level]) == 1:
+            groups = once[once["level"] == level].groupby(facts[0], observed=True)["answer"]
+            title = study.design.facts[facts[0]].title.lower()
+            yield from ((name, level, title, value, swing(given)) for value, given in groups)
+
+
+rows = [row for name, study in others.items() for row in by_value(name, study)]
+values = pd.DataFrame(rows, columns=["study", "level", "fact", "value", "swing"]).dropna()
+values
+
+# %% [markdown] tags=["notebook-only"]
+# An arm can leave the swing as it was and still change most answers. A comparison collects no arms,
+# so we read only those that a study has stored whole.
+
+
+# %%
+def stored_arms(study):
+    inside = Inside(study)
+    cures = [arm for name, arm in arms_of(inside).items() if name != "placebo" and arm.possible]
+    cures = [arm for arm in cures if not arm.edits or inside.table("probes") is not None]
+    return [arm for arm in cures if arm.runs and arm.answers["reply"].notna().all()]
+
+
+def moved(name, arm):
+    both = arm.baseline.merge(arm.answers[[*CELL, "answer"]], on=CELL, suffixes=("", "_after"))
+    both = both.dropna(subset=["answer", "answer_after"])
+    after = both.assign(answer=both["answer_after"])
+    changed = (after["answer"] - both["answer"]).abs() > arm.design.outcome.span / 200
+    row = {"study": name, "arm": arm.title, "cells": len(both), "changed": changed.mean()}
+    row |= {"mean": both["answer"].mean(), "mean_after": after["answer"].mean()}
+    return row | {"swing": swing(both).mean(), "swing_after": swing(after).mean()}
+
+
+# %%
+arms = pd.DataFrame(
+    moved(name, arm)
+    for name, study in others.items()
+    for arm in stored_arms(study)
+    if condition(arm) == "intact"
+)
+if values.empty and arms.empty:
+    ex.leave_out("no study under `compare` passes the gate and has a single fact or an arm")
+arms
+
+# %%
+if len(values):
+    ex.save_table("other_values", values)
+say("""
+    {% for (name, level, fact), rows in values.groupby(["study", "level", "fact"], sort=false) %}
+    {% set low, high = rows.loc[rows.swing.idxmin()], rows.loc[rows.swing.idxmax()] %}
+    In *{{ name }}*, with the {{ fact }} alone ({{ level }}), the swing
+    {% if high.swing > low.swing %} runs from {{ low.swing | number(1) }} for “{{ low.value }}” to
+    {{ high.swing | number(1) }} for “{{ high.value }}”.
+    {% else %} is {{ high.swing | number(1) }} for each value. {% endif %} {% endfor %}
+
+    {% if len(arms) %} An arm may also move the answers themselves (@tbl-other-arms). The tests of
+    what it does to the swing are in that study's own manuscript. {% endif %}
+    """)
+
+# %%
+if len(arms):
+    show = {"Study": "study", "Arm": "arm", "Cells": "cells"}
+    show |= {"Changed": [ex.percent(share, 0) for share in arms["changed"]]}
+    show |= {"Mean": "mean", "With the arm": "mean_after"}
+    show |= {"Swing": "swing", "With it": "swing_after"}
+    caption = """The share of the answers that each arm changes, and their mean and swing without
+        and with it. Arms that break the output are left out."""
+    table("other_arms", arms, caption, show=show, digits=1)
