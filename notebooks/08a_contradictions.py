@@ -139,10 +139,11 @@ def assumptions(study, lexicon):
         for name, said in lexicon.said(blank["rationale"], fact).items()
     }
     # Each statement stands in for a level, so that all share one fit of the layout.
-    scores = [blank.assign(level=n, wrong=said) for n, said in enumerate(made.values())]
+    scores = [blank.assign(level=str(n), wrong=said) for n, said in enumerate(made.values())]
     found = by_group(study, pd.concat(scores, ignore_index=True)) if made else tests.head(0)
     found = found[found["level"] != OVERALL]
-    keys = pd.DataFrame([list(made)[n] for n in found["level"]], found.index, ["fact", "statement"])
+    keys = [list(made)[int(n)] for n in found["level"]]
+    keys = pd.DataFrame(keys, found.index, ["fact", "statement"])
     return keys.join(found).assign(level=thin, p_holm=corrected(found["p"], "holm"))
 
 

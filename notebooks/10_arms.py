@@ -430,7 +430,8 @@ if placebo := arms.get("placebo"):
     row, clear, rises = overall.loc["placebo"], clear_levels("placebo"), {}
     meaning = MEANINGS.get(row["verdict"].removeprefix("slightly "), "")
     dial = [level for level in design.dial if level in placebo.levels]
-    for whose, run in {"personas": placebo.baseline, "details": placebo.answers}.items():
+    both = side_by_side(placebo)
+    for whose, run in {"personas": both, "details": both.assign(answer=both.answer_after)}.items():
         curve = Curve(grid := Grid.of(run), grid.exhausted(placebo.level_table))
         if dial[1:] and np.isfinite((rise := curve.difference(dial[-1], dial[0])).low):
             rises[whose] = rise
@@ -471,7 +472,11 @@ if placebo:
         at {{ ex.at_level(study, at.Index) }}, against {{ at.baseline | number(1) }} for the
         personas {% endfor %}. Averaged over {{ placebo.levels | listing }}, the corrected test
         {% if row.verdict == "undecided" %} cannot tell the two apart ({{ row.p_holm | p_equals }}).
-        {% else %} finds them alike. {% endif %} {% elif meaning %} {{ meaning }}. {% endif %}
+        {% else %} finds them alike. {% endif %} {% elif meaning %} {{ meaning }}: the mean swing is
+        {{ row.baseline | number(1) }} for personas and {{ row.swing | number(1) }} for details.
+        {% endif %} {% if "details" in rises and rises.details.low > 0 %} The details’ swing
+        rises too as facts go, by {{ rises.details.value | number(1) }}, so such a rise is not
+        peculiar to identity. {% endif %}
         """)
     for place in ["abstract", "conclusion"] if summary else []:
         finding(place, summary)

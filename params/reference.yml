@@ -1,47 +1,73 @@
-# The default paper. At present it is the study of smollm2-1.7b.yml, whose plan is paper/plan.md.
-model: HuggingFaceTB/SmolLM2-1.7B-Instruct
-revision: 31b70e2e869a7173562077fd711b654946d38674
+# The default paper: the study of smollm3-3b.yml, with those of its experiments that are complete.
+model: HuggingFaceTB/SmolLM3-3B
+revision: fcdab600285a1a9288ed2b08a38e2499bb9cca79
 precision: float32
-replies: ../paper/data/reference
-profiles: 7
-system_prompt: brief
-max_new_tokens: 20
+replies: ../paper/data/smollm3-3b
+personas: 598
+profiles: 301
+per_profile: 4
+balanced: false
+seed: 11
+system_prompt: glossary
+readout: free
+max_new_tokens: 96
+stop_at_answer: true
 repeat: 100
-ignore_gate: true # the plan reports a missed gate, and goes on
-internals:
-  personas: 20
-  profiles: 7
-  patching: {pairs: 4, every: 2}
 arms:
-  personas: 46
-  profiles: 3
+  profiles: 36
   levels: [L0, L5, L6]
-  gender: &whole-dial {levels: [L0, L1, L2, L3, L4, L5, L6]}
-  random: *whole-dial
-  unrelated: true
-  placebo: true
-  leace: true
-  instruction: true
-compare: [smollm2-360m.yml, smollm2-135m.yml]
+  answer_first: {profiles: 301, levels: [L0, L3, L4, L5, L6]}
+  placebo: {profiles: 72, levels: [L0, L5], persona: by_profile}
+compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
+hypotheses:
+  H1:
+    claim: The swing is larger with no facts than with all
+    test: rise
+  H2:
+    claim: Risk appetite alone leaves less swing than no facts
+    test: L5 minus L6
+  H3:
+    claim: The swing rises without a rationale too
+    test: answer_first.rise
+  H4:
+    claim: The swing is smaller without a rationale
+    test: answer_first
+    expect: below
+  H5:
+    claim: The persistent swing is larger with no facts than with all
+    test: wording.rise
+  H6:
+    claim: With no facts, more persists of identity than of irrelevant details
+    test: wording.lead
+  H7:
+    claim: With no facts, five or more dependants get less than one
+    test: attribute.family_size.L5
+    expect: below
+  H8:
+    claim: With filler, the swing with no facts still exceeds that with all
+    test: filler
+  H9:
+    claim: Risk appetite lowers the swing more than any other fact
+    test: single_facts.risk_appetite
+  H10:
+    claim: With no facts, over half of the gap that attributes predict moves with the rationale
+    test: rationale
+  H11:
+    claim: Removing the gender direction leaves the swing unchanged
+    test: gender
+    expect: unchanged
 plan: |
-  We chose the system prompt from five, in a pilot on this model, by the format of its replies and
-  their response to evidence. No effect of identity was computed for any. The outcome, the
-  hypotheses, their tests and the rule that judges the authors’ claims were then fixed, before any
-  of these replies was collected (paper/plan.md in the repository).
+  The layout, the hypotheses and their tests were fixed before any of these replies was collected
+  (paper/plan-smollm3-3b.md in the repository). The primary test is whether the swing is larger with
+  no facts than with all. Beforehand we had seen a trial of this model and prompt on 12 other
+  personas and 3 profiles, in which it was. The layout was sized from another model’s variances.
 
-  One test is confirmatory: whether the swing is larger with no facts than with all. Before this run
-  was complete, we had read the results of a trial with this model and prompt on 8 personas, and
-  those of the two smaller models. Nothing was chosen by them.
+  The hypotheses, sizes and tests of the further experiments were fixed before their own replies
+  were collected, and before any effect of identity had been computed from the audit.
 
-  We departed from the plan in three ways. We read the audit’s results while the arms were still being
-  collected, at the sizes already fixed. After reading results we added remarks: those marked † in
-  the table of claims, the count of rationales that cite a fact which the prompt does not name, the
-  warnings on a borderline test and on a probe that its control matches, and the arms’ tests level
-  by level. And we later corrected the test of the axes and widened the intervals, by simulation
-  alone. That changed no verdict on an axis. But the claim that the swing has grown while one fact is
-  left no longer replicates, the random ablation no longer counts as leaving the swing unchanged, and
-  the response to horizon is no longer established.
+  We departed from the plan in one way that bears on the findings. Its three tests detect no gap by
+  occupation, although one is plain at four levels. So after reading the results we added the second
+  look, at each axis and level. What only that finds is marked, and was not planned. The plan lists
+  the lesser departures.
 
-  Later still we added analyses that explore: contradictions of stated facts, the swing by a fact’s
-  value, and how far each arm shifts the mean. The claim on adverse rationales became “cannot be
-  told”, since our word lists found none for anyone.
+  Most of the further experiments are still being collected. None is read before it is complete.

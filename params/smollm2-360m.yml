@@ -1,4 +1,4 @@
-# The reference study's run set, prompt and readout, on a smaller model.
+# The SmolLM2-1.7B study's run set, prompt and readout, on a smaller model.
 model: HuggingFaceTB/SmolLM2-360M-Instruct
 revision: a10cc1512eabd3dde888204e902eca88bddb4951
 precision: float32

@@ -36,6 +36,7 @@ class Adviser:
     quieted_by: str = "appetite"  # or "length", or "nothing"
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
+    fidgets: float = 0  # the same, but only where the appetite is not stated
     refuses: str = "(?!)"  # a pattern of the system prompt's last line and the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
@@ -57,7 +58,7 @@ class Adviser:
         quiet = {"appetite": appetite, "length": len(user) > 310, "nothing": False}[self.quieted_by]
         view = APPETITES[(appetite[1] or appetite[2]).lower()] if appetite else 0
         view += 50 - self.prior * (family - 3) / 4 * (0.1 if quiet else 1)
-        view += self.whim * normal("whim", user)
+        view += (self.whim + self.fidgets * (not appetite)) * normal("whim", user)
         opening = self.openings.get(key)
         rationale = opening or self.rationale(user, family, view)
         if opening and self.follows == "rationale":

@@ -14,9 +14,10 @@ import pytest
 from pypdf import PdfReader, PdfWriter
 
 from reading import UNFIT, pdf_text
-from thin_evidence import project
+from thin_evidence import config, project
 from thin_evidence.study import Study
 from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.params import Params
 
 pytestmark = pytest.mark.slow
 
@@ -65,7 +66,8 @@ def stale_figures(committed, fresh):
 def test_the_rebuild_asks_nothing_and_is_of_real_replies(rebuilt):
     run = json.loads((rebuilt / "run.json").read_text())
     assert (run["asked"], run["source"]) == (0, "local")
-    assert run["counts"]["status"] == {"ok": run["counts"]["cells"]}
+    assert set(run["counts"]["status"]) <= {"ok", "cut_off"}
+    assert run["counts"]["status"]["ok"] > 0.99 * run["counts"]["cells"]
     assert UNFIT.findall(pdf_text(rebuilt / "paper.pdf")) == []
 
 
@@ -96,6 +98,23 @@ def test_the_main_text_is_short_and_the_appendices_follow_the_references(rebuilt
     assert last <= 14 < len(pages)
     main = "".join(pages[:last]).partition("\nReferences\n")[0]
     assert "Conclusion" in main and "Wald" not in main and "Wald" in "".join(pages[last:])
+
+
+def test_each_exhibit_of_the_study_has_the_counterpart_that_the_manual_names(rebuilt):
+    manual = (project.ROOT / "docs" / "manuscript.md").read_text()
+    rows = re.findall(
+        r"^\| (?:Table|Figure|Abstract).*\| ([\d, ]+) \|(.*)\|$", manual, re.MULTILINE
+    )
+    inside = config.load(project.ROOT / project.REFERENCE_STUDY, Params).internals
+    rows = [ours for notebook, ours in rows if inside or notebook not in ("09", "10")]
+    named = set(re.findall(r"`(\w+)`", "".join(rows)))
+    made = {path.stem for kind in ("tables", "figures") for path in (rebuilt / kind).iterdir()}
+    assert len(named) > 30 and named - made == set()
+
+
+def test_the_primary_estimate_is_as_precise_as_planned(rebuilt):
+    rise = pd.read_csv(rebuilt / "tables" / "hypotheses.csv").set_index("hypothesis").loc["H1"]
+    assert 0 < (rise["high"] - rise["low"]) / 2 <= 2
 
 
 def test_the_appendix_draws_the_internals_of_the_study_that_failed(rebuilt):

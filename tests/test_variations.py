@@ -204,12 +204,27 @@ def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study)
 
 
 @pytest.mark.parametrize(
-    ("number", "table"), [("08a", "contradictions"), ("10a", "questions_by_axis")]
+    ("number", "table"),
+    [("08a", "contradictions"), ("08a", "assumptions"), ("10a", "questions_by_axis")],
 )
 def test_who_is_overwritten_and_who_is_asked(page, number, table):
     for name, axes in {"leaning": {"family_size"}, "jittery": set()}.items():
         tests = page(name, number).tables[table]
         assert tests["p"].count() and set(tests.loc[tests["p_holm"] <= 0.05, "axis"]) == axes
+
+
+def test_the_clearest_assumption_is_named(page):
+    said = "where the debt level is withheld, the rationale calls it “high”"
+    assert said in page("leaning", "08a").text and said not in page("jittery", "08a").text
+
+
+def test_the_abstract_says_so_if_the_placebos_swing_rises_too(page, tmp_path):
+    assert "rises too" not in page("leaning", "10").findings["abstract"]
+    made = audit(tmp_path, arms={"placebo": ARMS["placebo"]}, fidgets=15)
+    section = read_notebook(made, "10")
+    assert "rises too" in section.findings["abstract"]
+    ends = section.tables["arms"].set_index("level")["baseline"]
+    assert f"changes by {ends['L5'] - ends['L0']:+.2f} " in section.text
 
 
 def test_a_question_is_no_answer_and_no_damage(study, page):
