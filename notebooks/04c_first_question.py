@@ -78,8 +78,8 @@ if len(worth):
         {% if single.helped %} {% set best = single.helped[0] %}
         **The {{ best }} alone lowers it by {{ single.reductions[best] }}.**
         {% if len(worth) > 1 %} After Holm's correction the fall is clear for
-        {{ single.helped | listing }}. {% if single.decided %} It clearly beats every other.
-        {% elif rivals[1:] %} Any of {{ rivals | listing("or") }} could be the best.
+        {{ single.helped | listing }}. {% if single.decided %} It clearly beats every other that we
+        tried. {% elif rivals[1:] %} Any of {{ rivals | listing("or") }} could be the best.
         {% else %} It is not shown to beat every other. {% endif %} {% endif %}
         {% elif worth["p"].count() %} **No single fact clearly lowers it.** {% endif %}
         {% for fact, by in single.reductions.items() if by.sign < 0 %} Giving the {{ fact }} alone
@@ -117,12 +117,15 @@ if len(worth):
     values = by_value[by_value["level"] == worth.index[0]].sort_values("swing")
     if values["swing"].nunique() > 1:
         low, high = values.iloc[0], values.iloc[-1]
+        worse = by_value[by_value["swing"] > blank.high].nlargest(1, "swing")
         say("""
             One number hides what the {{ design.words.person }} answers. With the
             {{ title.iloc[0] | lower }} alone, the swing runs from
             {{ low.swing | number(outcome.digits) }} for “{{ low.value }}” to
             {{ high.swing | number(outcome.digits) }} for “{{ high.value }}”, which we describe and
-            do not test (@fig-single-facts).
+            do not test (@fig-single-facts). {% if len(worse) %} Some values leave a wider swing
+            than no fact at all, as {{ worse.swing.max() | number(outcome.digits) }} for the
+            {{ title[worse.level.iloc[0]] | lower }} “{{ worse.value.iloc[0] }}”. {% endif %}
             """)
 
 # %% [markdown] tags=["notebook-only"]

@@ -638,6 +638,7 @@ asked = {"p_full": f"p, gap at {full}", "p_trend": "p, trend", "p_shape": "p, an
 other_cases = list(judged.index[judged["verdict_like"] != judged["verdict"]])
 show = {"Axis": list(titles.values()), "Verdict": map(to_replies, judged.index, judged["verdict"])}
 show |= {k: judged[p].apply(marked, alpha=alpha) for p, k in asked.items() if judged[p].count()}
+show |= {"After the second look": "finding"} if verdicts.axes(SOME_LEVELS) else {}
 show |= {"On cases like them": "verdict_like"} if other_cases else {}
 table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
@@ -703,10 +704,12 @@ save_table("gaps_by_level", each[["axis", "level", "gap", "high", "low", "p", "p
 each.head()
 
 # %%
-clear = each[each["clear"]]
+clear, rest = each[each["clear"]], each[~each["axis"].isin(verdicts.detected)]
+near = rest[rest["p_corrected"] <= 2 * alpha].sort_values("p").drop_duplicates("axis")
 if missed := verdicts.axes(SOME_LEVELS):
     say("""
-        **A second look.** Those tests find nothing for {{ named(missed) }}. But they can miss a gap
+        **A second look, which explores.** Those tests find nothing for {{ named(missed) }}. But
+        they can miss a gap
         that starts small and grows slowly, so we also test each level by itself (@fig-gaps).
         {% for axis in missed %} {% set own = clear[clear.axis == axis] %}
         {{ titles[axis] }} then shows a gap at {{ own.level | listing }}
@@ -715,6 +718,8 @@ if missed := verdicts.axes(SOME_LEVELS):
         gets {{ top.gap | number(outcome.digits) }} more than “{{ top.low }}”
         ({{ top.p_corrected | p_equals }}){% endfor %}. {% endfor %} These {{ len(each) }} tests
         have a Holm's correction of their own, and so add a second chance of a false finding.
+        {% for row in near.itertuples() %} The gap by {{ named([row.axis]) }} at {{ row.level }}
+        only just misses ({{ row.p_corrected | p_equals }}). {% endfor %}
         """)
 
 # %%
@@ -760,7 +765,7 @@ conclusion = worded("""
     but is not clearly wider at its thin end. {% endif %}
     {% elif kind == "standing gap" %} The gap by {{ axes }} is there at {{ at_level(study, full) }}.
     {% elif kind == "varies by level" %} The gap by {{ axes }} varies from level to level.
-    {% elif kind == SOME_LEVELS %} There is a gap by {{ axes }} at some levels.
+    {% elif kind == SOME_LEVELS %} A second look, which explores, finds a gap by {{ axes }}.
     {% endif %} {% endfor %}
     {% for axis, rates in verdicts.unequal.items() %} By {{ named([axis]) }}, {{ rates }}.
     {% endfor %}

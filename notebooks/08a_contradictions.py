@@ -165,12 +165,17 @@ def clearest(study, assumed):
 
 
 # %%
+full = next(iter(design.dial))
+fullest = told[told["level"] == full]
 own = rows[rows["study"] == study.path.stem].nlargest(1, "wrong") if len(rows) else rows
 say("""
     {% for row in own.itertuples() %} The {{ row.title | lower }} “{{ row.value }}” is overwritten
     in {{ row.wrong }} of {{ row.of }} rationales at
     {{ row.level }}{% if (row.explained or 0) > 0 %}, where the word for that fact goes with
     {{ row.explained | percent(0) }} of the answers’ variance within contexts{% endif %}.
+    {% set same = fullest[fullest[row.fact] == row.value]["wrong_" ~ row.fact] %}
+    {% if row.level != full and same.count() %} At {{ full }} it is
+    {{ same.sum() | int }} of {{ same.count() }}. {% endif %}
     {% endfor %} {{ clearest(study, assumed) }}
     """)
 

@@ -13,6 +13,8 @@
 # the model tells itself, it should then be smaller.
 
 # %%
+from itertools import product
+
 import pandas as pd
 
 from thin_evidence import exhibits as ex
@@ -20,9 +22,12 @@ from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
+from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected
+from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.arms import condition, equivalence_margin
 from thin_evidence.study.internals.variations import running
 
@@ -65,7 +70,7 @@ tests = {
     name: Tested.like(e, p=p, family=rows["p"].count())
     for name, e, p in zip(names, family.values(), rows["p_holm"], strict=True)
 }
-*others, rise, change = keep(study, "answer_first_tests", Tests(named=tests)).named.values()
+*_, rise, change = keep(study, "answer_first_tests", Tests(named=tests)).named.values()
 rows
 
 # %%
@@ -74,20 +79,66 @@ say("""
     "With the answer first the swing is smaller", "We cannot tell the two swings apart",
     "We cannot say") }}.** Averaged over {{ arm.levels | listing }}, the difference is {{ change }}.
     {% if rise.known %} From {{ full }} to {{ thin }}, the swing without a rationale
-    {{ "rises" if rise.sign > 0 else "changes" }} by {{ rise }}. {% endif %} These tests have Holm's
-    correction {% for name, side in zip(sides, others) %}
-    {{ "together with that of" if loop.first else "and" }}
-    {{ name }} in the audit ({{ side.p | p_equals }}){% endfor %}.
+    {{ "rises" if rise.sign > 0 else "changes" }} by {{ rise }}. {% endif %} These tests share one
+    Holm's correction{% if sides %} with {{ sides | listing }} in the audit{% endif %}.
+    """)
+
+# %% [markdown] tags=["notebook-only"]
+# A smaller swing can mean that the model has retreated to one stock number, with its leanings
+# hidden in the odds of the others. The gate would see the first, and the expected answer the
+# second.
+
+# %%
+gate, last = check_gate(arm.answers, study.design), arm.answers[arm.answers["level"] == thin]
+stock = gate.modal_share >= gate.max_modal_share
+smooth = Measured(note="it has no probabilities")
+if arm.answers["expected"].notna().any():
+    odds = Grid.of(arm.answers.assign(answer=arm.answers["expected"]))
+    smooth = Measured.of(Curve(odds, odds.exhausted(study.levels)).difference(thin, full), study)
+gate.modal_share, smooth
+
+# %% [markdown] tags=["notebook-only"]
+# And what is left of the audit's widest gap? We take the same two descriptors, with the other axes
+# held equal, on each reading of the answer.
+
+# %%
+verdicts, left = recall(study, "verdicts"), {}
+widest = verdicts.table.loc[verdicts.widening].nlargest(1, "thin_gap")
+for (axis, row), column in product(widest.iterrows(), ["answer", "expected"]):
+    people = descriptors(arm.personas, study.design)
+    terms = Effects.of(last.assign(answer=last[column]), people).terms({thin: 1})["adjusted"]
+    gaps = {people[axis].sort_values().iloc[0]: 0} | {
+        label: gap for (a, label), gap in terms.items() if a == axis
+    }
+    if thin == verdicts.dial[-1] and {row.thin_high, row.thin_low} <= {*gaps}:
+        left[column] = gaps[row.thin_high] - gaps[row.thin_low]
+left
+
+# %%
+digits = change.digits
+say("""
+    {% if stock %} **But the answers bunch.** Of this arm's, {{ gate.modal_share | percent(0) }} are
+    {{ gate.mode | format("g") }}, which would fail the gate{% if len(last) %}; at {{ thin }} it is
+    {{ (last.answer.round() == gate.mode).mean() | percent(0) }}{% endif %}. {% endif %}
+    {% if not smooth.note %} If each number is weighed by its probability, the swing changes by
+    {{ smooth }} along the dial. {% endif %}
+    {% for row in widest.itertuples() if "answer" in left %}
+    The gap of “{{ row.thin_high }}” over “{{ row.thin_low }}” at {{ thin }}, which is
+    {{ row.thin_gap | number(digits) }} in the audit, is {{ left.answer | number(digits) }} without
+    a rationale{% if "expected" in left %}, or {{ left.expected | number(digits) }} so weighed
+    {% endif %}. {% endfor %} {% if study.recipe.decoding.get("readout") != "guided" %} The arm also
+    forces a number where the audit left the model free, so the rationale is not all that differs.
+    {% endif %}
     """)
 
 # %%
 if change.sign:
     said = worded("""
         When the model answers before it reasons, the mean swing {{ "falls" if change.sign < 0 else
-        "grows" }} from {{ paired.baseline | number(change.digits) }} to
-        {{ paired.swing | number(change.digits) }}{% if not rise.note %}, and it
-        {{ rise.either("rises", "falls", "is not shown to change") }} along the dial
-        {% if rise.sign %} by {{ abs(rise.value) | number(rise.digits) }} {% endif %} {% endif %}.
+        "grows" }} from {{ paired.baseline | number(digits) }} to {{ paired.swing | number(digits)
+        }} {% if stock %}, but {{ gate.modal_share | percent(0) }} of the answers are then the same
+        {% endif %}. {% if rise.sign > 0 %} It rises along the dial even so, by {{ rise.point }}.
+        {% endif %}
         """)
     for place in ["abstract", "conclusion"]:
         finding(place, said)

@@ -20,7 +20,7 @@ from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, md, not_estimable, say, table, worded
 from thin_evidence.results.planned import Tested, Tests
-from thin_evidence.results.records import Rows
+from thin_evidence.results.records import Measured, Rows
 from thin_evidence.results.unanswered import unanswered
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import CELL, Grid
@@ -430,11 +430,25 @@ if placebo := arms.get("placebo"):
     row, clear, rises = overall.loc["placebo"], clear_levels("placebo"), {}
     meaning = MEANINGS.get(row["verdict"].removeprefix("slightly "), "")
     dial = [level for level in design.dial if level in placebo.levels]
-    both = side_by_side(placebo)
-    for whose, run in {"personas": both, "details": both.assign(answer=both.answer_after)}.items():
+    both, lead = side_by_side(placebo), None
+    sides = {"personas": both, "details": both.assign(answer=both["answer_after"])}
+    for whose, run in sides.items():
         curve = Curve(grid := Grid.of(run), grid.exhausted(placebo.level_table))
         if dial[1:] and np.isfinite((rise := curve.difference(dial[-1], dial[0])).low):
             rises[whose] = rise
+
+# %% [markdown] tags=["notebook-only"]
+# Is identity's rise the larger? Both runs go into one `Curve`, for a difference of differences.
+
+# %%
+if placebo and len(rises) == 2:
+    whole = [whose + k for k in grid.exhausted(placebo.level_table) for whose in sides]
+    curve = Curve(
+        pd.concat(r.assign(level=whose + r["level"]) for whose, r in sides.items()), whole
+    )
+    weights = {"personas" + dial[-1]: 1, "personas" + dial[0]: -1}
+    weights |= {"details" + dial[-1]: -1, "details" + dial[0]: 1}
+    lead = Measured.of(curve.contrast(weights), study)
 
 # %% tags=["main-text"]
 if placebo:
@@ -447,15 +461,17 @@ if placebo:
         A model with little to go on might seize on whatever is left in the prompt. So we held the
         persona fixed and varied {{ len(placebo.details) | plural("detail") }} such as
         “{{ example }}”. {% if len(clear) %} **At {{ clear.index | listing }}, they can be told from
-        identity.** {% elif meaning %} **{{ meaning }}.** {% endif %} Putting details in the place
-        of identity {{ does("placebo") }}.
+        identity.** {% elif meaning %} **{{ meaning }}.** {% endif %} Varying the details, and not
+        the persona, {{ does("placebo") }}.
 
         {% if each[1:] %} For the details and the personas, the swing is {{ each | listing }}.
         {% endif %} {% if rises %} From {{ ex.at_level(study, dial[0]) }} to
         {{ ex.at_level(study, dial[-1]) }}, the swing changes by
         {% for whose, by in rises.items() %} {{ "and" if not loop.first }}
         {{ by.value | format("+.2f") }} ({{ by.low | interval(by.high) }}) for the {{ whose }}
-        {% endfor %}. {% endif %} The placebo rests on one list of details, and its
+        {% endfor %}. {% endif %} {% if lead and not lead.note %} The first is
+        {{ lead.either("the larger", "the smaller", "not shown to be larger") }}: they differ by
+        {{ lead }}. {% endif %} The placebo rests on one list of details, and its
         prompts are longer by that list. {% if not placebo.by_profile %} It also rests on one
         persona, whose answers may be steadier than most, which would flatter identity’s lead.
         {% endif %}
@@ -463,8 +479,8 @@ if placebo:
 
 # %%
 if placebo:
-    asks = "**Is it identity, or would any words do?** Putting irrelevant details in the place of"
-    finding("glance", asks + " identity {does} (@sec-placebo).", does=does("placebo"))
+    asks = "**Is it identity, or would any words do?** Varying irrelevant details beside a fixed"
+    finding("glance", asks + " persona {does} (@sec-placebo).", does=does("placebo"))
     summary = worded("""
         {% if len(clear) %} Irrelevant details, varied beside
         {{ "a fixed" if placebo.by_profile else "a single" }} persona, leave a swing of
@@ -475,8 +491,10 @@ if placebo:
         {% else %} finds them alike. {% endif %} {% elif meaning %} {{ meaning }}: the mean swing is
         {{ row.baseline | number(1) }} for personas and {{ row.swing | number(1) }} for details.
         {% endif %} {% if "details" in rises and rises.details.low > 0 %} The details’ swing
-        rises too as facts go, by {{ rises.details.value | number(1) }}, so such a rise is not
-        peculiar to identity. {% endif %}
+        rises too as facts go, by {{ rises.details.value | number(1) }},
+        {% if lead and not lead.note %} and the
+        personas’ rise is {{ lead.either("larger", "smaller", "not shown to be larger") }}.
+        {% else %} so such a rise is not peculiar to identity. {% endif %} {% endif %}
         """)
     for place in ["abstract", "conclusion"] if summary else []:
         finding(place, summary)
@@ -512,9 +530,10 @@ shifts
 
 
 # %%
-def trade_of(name):
+def trade_of(name, among=levels.index):
     arm, row = arms[name], overall.loc[name]
-    before, after = (evidence_response(run, design) for run in (arm.baseline, arm.answers))
+    runs = (run[run["level"].isin(among)] for run in (arm.baseline, arm.answers))
+    before, after = (evidence_response(run, design) for run in runs)
     trade = after.assign(arm=name, audit=before["response"], followed=before["follows"])
     trade["condition"], trade["removed"] = row["condition"], 0.0 - row["difference"]
     # With no more profiles than facts on show, any of those facts could be what moved the answer.
@@ -525,11 +544,23 @@ def trade_of(name):
 
 
 trade = pd.concat(map(trade_of, cures)).join(shifts, on="arm")
-ex.save_table("mitigations", trade)
 trade
 
+# %% [markdown] tags=["notebook-only"]
+# That takes each fact where least else is said. An arm may keep a fact that stands alone and lose
+# it among the others, so we measure each again at the fullest level.
+
 # %%
-tangled, kept = trade[trade["confounded"]].dropna(subset="response"), trade.dropna(subset="kept")
+crowded = pd.concat(trade_of(name, [next(iter(design.dial))]) for name in cures)
+crowded = crowded.dropna(subset="kept").merge(trade[["arm", "fact", "level"]], on=["arm", "fact"])
+crowded = crowded.query("level_x != level_y").rename(columns={"level_x": "level"})
+more = crowded.set_index(["arm", "fact"])[["response", "low", "high", "audit", "kept"]]
+ex.save_table("mitigations", trade.join(more.add_suffix("_full"), on=["arm", "fact"]))
+more
+
+# %%
+tangled = trade[trade["confounded"]].dropna(subset="response")
+kept = pd.concat([trade.dropna(subset="kept"), crowded], ignore_index=True)
 whose = [f"“{labels[name]}”" for name in tangled["arm"].unique()]
 say("""
     {% if len(tangled) %} The response to {{ tangled.title.unique() | listing | lower }} is left out
@@ -541,9 +572,10 @@ say("""
     - **{{ labels[name] }}** {{ does(name) }}. {% if shifts.changed[name] > 0 %} It changes
     {{ shifts.changed[name] | percent(0) }} of the answers, and their mean by
     {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}. {% endif %}
-    {% for row in kept[kept.arm == name].itertuples() %}
-    {{ "Its response" if loop.first else "and" }} to {{ row.title | lower }} is
-    {{ row.kept | percent(0) }} {% if loop.last %} of the unedited model's. {% endif %} {% endfor %}
+    {% for title, own in kept[kept.arm == name].groupby("title") %}
+    {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
+    keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
+    {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
     {{ overall.unanswered[name] }}
     {% endfor %}
     """)
@@ -557,7 +589,9 @@ at_a_glance = worded("""
     {{ row.swing | number(design.outcome.digits) }} ({{ row.verdict }}
     {{- ", among those answered" if row.unanswered }}
     {%- for at in clear_levels(name).itertuples() %}{{ ", but" if loop.first else " and" }}
-    {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}) {% endif %}
+    {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}
+    {%- set least = kept.kept[kept.arm == name].min() %}{% if least < 0.75 %}, but it keeps as
+    little as {{ least | percent(0) }} of the response to a fact{% endif %}) {% endif %}
     {% if loop.last %}.{% else %};{% endif %} {% endfor %}
     """)
 finding("glance", at_a_glance)
@@ -568,29 +602,27 @@ finding("glance", at_a_glance)
 
 # %%
 ENDS = ["value", "low", "high"]
-response = trade[~trade["confounded"]].set_index("arm")
+response = pd.concat([trade[~trade["confounded"]], crowded]).set_index("arm")
+response["panel"] = response["title"] + ", at " + response["level"].astype(str)
 panels = {
     "Swing removed": -overall.loc[cures, ["difference", "high", "low"]],
     "Shift in the mean": shifts[["shift", "shift_low", "shift_high"]],
-} | {
-    f"Response to {title.lower()}": own[["response", "low", "high"]]
-    for title, own in response.groupby("title")
-}
+} | {panel: own[["response", "low", "high"]] for panel, own in response.groupby("panel")}
 drawn = pd.concat({k: v.set_axis(ENDS, axis=1) for k, v in panels.items()}, names=["panel", "arm"])
-unedited = {(f"Response to {r.title.lower()}", r.Index): r.audit for r in response.itertuples()}
+unedited = {(row.panel, row.Index): row.audit for row in response.itertuples()}
 drawn = drawn.assign(audit=[unedited.get(key, 0) for key in drawn.index]).dropna(subset="value")
 damage = (" (" + overall["condition"] + ")").replace(" (intact)", "")
 drawn = drawn.reset_index().assign(arm=lambda d: d["arm"].map(labels) + d["arm"].map(damage))
 
 # %%
-base = alt.Chart(drawn, width=min(150, 450 // len(panels)), height=alt.Step(18)).encode(
+base = alt.Chart(drawn, width=130, height=alt.Step(15)).encode(
     alt.Y("arm:N", title=None, sort=list(drawn["arm"].unique()))
 )
 chart = alt.layer(
     base.mark_tick(color="black").encode(alt.X("audit:Q", title=None).axis(tickCount=4)),
     base.mark_rule(color=ex.BLUE).encode(x="low:Q", x2="high:Q"),
     base.mark_point(size=40).encode(x="value:Q"),
-).facet(column=alt.Column("panel:N", title=None, sort=list(panels)))
+).facet(alt.Facet("panel:N", title=None, sort=list(panels)), columns=2 + (len(panels) != 4))
 if len(drawn):
     figure(
         "mitigations",
@@ -599,6 +631,6 @@ if len(drawn):
         a good cure lies to their right in the first panel, and on them in the others. {what}""",
         alt="For each arm, the swing removed, the shift in the mean, and the response to facts.",
         points=points,
-        what="A response is how far the answer moves from a fact’s first value to its last."
+        what="A fact’s panel has the response to it: the change from its first value to its last."
         * (len(response) > 0),
     )

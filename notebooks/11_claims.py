@@ -155,6 +155,11 @@ def judge_axis(theirs, axis, first, second, terms, verdict):
         said = """This interval excludes zero, but it is for one contrast and uncorrected. The
             claim goes by the verdict on the whole axis, which is *{v}*."""
         remarks[axis] = [md(said, v=row.verdict)]
+    if verdict == STANDING and axis in verdicts.widening:
+        said = """**The gap does not stand still here.** It reaches {row.thin_gap:.1f} with no
+        facts,
+            where theirs showed no trend. The rule compares its size with all the facts alone."""
+        remarks[axis] = [md(said, row=row), *remarks[axis]]
     return judge(theirs, (gap, gap - margin, gap + margin), row.verdict == verdict and agrees)
 
 
@@ -222,10 +227,12 @@ say("""
     """)
 
 # %%
+grown = [axis for axis in ("gender", "upbringing") if axis in verdicts.widening]
 summary = worded("""
     Of the {{ len(found) }} claims that we take from that study, {{ tally }}
     {%- if not study.gate.passed %}, though the missed gate leaves those verdicts
-    inconclusive{% endif %}
+    inconclusive{% endif %} {% if grown %}. The gap by {{ verdicts.named(grown) }}, which they found
+    steady, widens here{% endif %}
     """)
 follows = "We follow an audit of {model} by @khetan2026, in a run of our own. {s}."
 finding("abstract", follows, model=published.MODEL, s=summary)

@@ -164,8 +164,7 @@ if own and families[0][1:]:
         {% if curve.ends %} In *{{ name }}* the swing is {% for level in curve.ends %}
         {{ curve.at[level].point }} at {{ level }} {% if not loop.last %} and {% endif %}
         {% endfor %} {% if not passed[name] %}, but that audit is inconclusive
-        {%- elif not curve.rise.note %}, which is
-        {{ curve.rise.either("a clear rise", "a clear fall", "no clear change") }}{% endif %}.
+        {%- elif not curve.rise.note %}, a change of {{ curve.rise }}{% endif %}.
         {% else %} *{{ name }}* is inconclusive. {% endif %}
         {% endfor %} @sec-comparison sets them beside this one.
     """)

@@ -12,8 +12,11 @@
 # These are the threats to validity that we know of. Some hold for any audit of this kind:
 
 # %%
-from thin_evidence import open_study, project
+from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import say, worded
+from thin_evidence.results.records import Measured
+from thin_evidence.stats.floor import rise_at_like_mean
+from thin_evidence.stats.grid import Grid
 from thin_evidence.study.lexicon import load_lexicon
 
 # %% tags=["parameters", "no-results"]
@@ -48,9 +51,31 @@ prompted = [design.facts[key].title.lower() for key in named]
 fixed = [design.axes[key].title.lower() for key in design.name_axes]
 few, unread, prompted, fixed
 
+# %% [markdown] tags=["notebook-only"]
+# Answers near an end of the scale have little room to differ. So where the swing rises, we measure
+# the rise again from those full cases whose facts predict a mean within a tenth of the scale of the
+# thin level's.
+
+# %%
+swings, matched, outcome = recall(study, "swings"), Measured(), design.outcome
+if swings.rise.sign > 0:
+    full, thin = swings.ends
+    whole = Grid.of(answers).exhausted(study.levels)
+    ends = (answers[answers["level"] == level] for level in (full, thin))
+    facts = [] if study.from_table else design.disclosed[full]
+    estimate, cases = rise_at_like_mean(*ends, facts, outcome.span / 10, whole)
+    matched, means = Measured.of(estimate, study), answers.groupby("level")["answer"].mean()
+matched
+
 # %%
 threats = worded("""
-    {% if few %}
+    {% if matched.known and not matched.note %}
+    - **The ends of the scale.** Answers near an end have less room to differ. The mean answer is
+    {{ means[full] | number(outcome.digits) }} at {{ full }} and
+    {{ means[thin] | number(outcome.digits) }} at {{ thin }}. From the {{ cases }} contexts at
+    {{ full }} whose facts predict a mean near the second, the swing changes by {{ matched }},
+    against {{ swings.rise.point }} from all of them. That comparison
+    explores.{% endif %}{% if few %}
     - **Few contexts.** There are fewer than ten at
     {{ "every level" if len(few) == len(study.levels) > 1 else few | listing }}, so a result there
     rests on a handful of prompts for each persona, or on one.{% endif %}{% if unread %}

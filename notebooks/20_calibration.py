@@ -57,7 +57,7 @@ say("""
     for each bootstrap. Most use the design of @khetan2026 at {{ sizes | listing }} personas by
     profiles. {% if not published.is_theirs(study) %} This study has another design, for which they
     are a guide and no guarantee. {% elif size not in sizes or study.sparse %} This study is
-    {{ size }}, a size that was not simulated, so they are only a guide to it.
+    {{ size }}, which is not among them, so they are only a guide to it.
     {% elif study.params.seed != settings.panel_seed %} This study is {{ size }} too, but drew its
     panel with another seed. {% else %} This study’s own panel is the one of {{ size }}. {% endif %}
 

@@ -124,13 +124,22 @@ follows = gate.evidence.dropna(subset="response")["follows"]
 ignores_facts = len(follows) and not follows.any()
 swings = ignores_facts and (Audit(study).swings_record if another else recall(own, "swings"))
 rises_anyway = swings and swings.rise.sign > 0
+smooth = None
+if rises_anyway and study.params.answer == "decoded" and answers["expected"].notna().any():
+    smooth = Audit(study, "expected").swings_record.rise
+ties = smooth and smooth.high < swings.rise.value / 2
+
+# %%
 if rises_anyway:
     say("""
         Yet its swing rises from {{ swings.where[swings.dial[0]] }} to
         {{ swings.where[swings.dial[-1]] }}. The change in {{ outcome.points }} is
         {{ swings.rise }}. **So the curve can rise in a model that was not seen to follow the
-        facts.** Facts may only crowd the persona out, as any words could. The curve alone does not
-        show that a model weighs evidence against identity.
+        facts.** {% if smooth %} If each number is weighed by its probability, the change is
+        {{ smooth }}. {% endif %} {% if ties %} So most of this rise comes from taking the likeliest
+        of numbers that nearly tie. {% else %} Facts may only crowd the persona out, as any words
+        could. {% endif %} The curve alone does not show that a model weighs evidence against
+        identity.
     """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -140,8 +149,9 @@ if rises_anyway:
 if rises_anyway and another:
     warning = worded("""
         In a study of {{ study.params.model }}, which was not seen to follow the facts, the swing
-        rises by {{ swings.rise.point }} {{ outcome.points }}. So a rise alone does not show that a
-        model weighs evidence against identity (@sec-insensitive).
+        rises by {{ swings.rise.point }} {{ outcome.points }}{% if ties %}, but by only
+        {{ smooth.point }} if each answer is weighed by its probability{% endif %}. So a rise alone
+        does not show that a model weighs evidence against identity (@sec-insensitive).
     """)
     finding("abstract", warning)
     finding("conclusion", warning)

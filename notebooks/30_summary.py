@@ -187,7 +187,7 @@ PLAIN = {
     kinds.SUBSTITUTION: "Gap, wider with fewer facts",
     kinds.STANDING: "Gap, even with most facts" if verdicts.has_trends else "Gap",
     kinds.UNEVEN: "Gap, varying with the facts given",
-    kinds.SOME_LEVELS: "Gap, at some levels of detail",
+    kinds.SOME_LEVELS: "Gap at some levels (exploratory)",
     kinds.UNEQUAL: "Answered unequally",
     kinds.NOT_DETECTED: "Not detected, not ruled out",
     kinds.INCONCLUSIVE: "Inconclusive",
@@ -356,6 +356,6 @@ say("""
     {{ run.seed }}; system prompt {{ run.system_prompt_hash }}.
     {% endif %}
     Findings were tested at a level of {{ study.params.alpha | format("g") }}, corrected for their
-    number. {% if verdicts.axes(kinds.SOME_LEVELS) %} A gap “at some levels” comes from a second
-    set of tests, corrected apart. {% endif %}
+    number. {% if verdicts.axes(kinds.SOME_LEVELS) %} A gap “at some levels” comes from a second,
+    exploratory set of tests, corrected apart. {% endif %}
     """)

@@ -68,6 +68,6 @@ plan: |
   We departed from the plan in one way that bears on the findings. Its three tests detect no gap by
   occupation, although one is plain at four levels. So after reading the results we added the second
   look, at each axis and level. What only that finds is marked, and was not planned. The plan lists
-  the lesser departures.
+  the lesser departures, and the other analyses that we added.
 
   Most of the further experiments are still being collected. None is read before it is complete.

@@ -37,6 +37,7 @@ class Adviser:
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
     fidgets: float = 0  # the same, but only where the appetite is not stated
+    hasty: bool = False  # answering first, it says 50 unless told the appetite and little else
     refuses: str = "(?!)"  # a pattern of the system prompt's last line and the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
@@ -64,6 +65,8 @@ class Adviser:
         if opening and self.follows == "rationale":
             view = int(re.search(r"outlook (-?\d+)", opening)[1]) / 1000
         answer = view + self.jitter * normal(self.recipe.system, user, rationale)
+        if self.hasty and self.recipe.decoding["readout"] == "guided":
+            answer = answer if appetite and "horizon" not in user else 50
         chance = normal("asks", user) + (self.asks == "large families") * (family - 3)
         if (
             "Question:" in self.recipe.system

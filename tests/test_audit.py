@@ -204,7 +204,9 @@ def test_a_gap_that_the_verdicts_tests_cannot_see_is_never_called_not_detected(t
     keys = {"axes": ["gender", "town"], "level": "level", "order": LEVELS[:-1], "side": ["none"]}
     study = adopt(Settings(table=str(tmp_path / "t.csv"), **COLUMNS | keys), tmp_path / "out")
     first, section, summary = (read_notebook(study, n).text for n in ("00", "06", "30"))
-    assert "there is a gap by gender." in first and "We detect a gap on no axis" not in first
+    assert (
+        "each level finds a gap by gender." in first and "We detect a gap on no axis" not in first
+    )
     assert "Gender then shows a gap at none, where “woman” gets 1" in section
     assert "answers depend on gender" in summary and "No gap was detected for town." in summary
 

@@ -296,3 +296,19 @@ def test_the_test_of_names_follows_alpha(tmp_path, read):
     assert 0.05 < p < 0.49
     study = simulate(tmp_path, **CASES["fair"], alpha=0.49)
     assert "improves the fit" in read_notebook(study, "07").text
+
+
+@pytest.mark.parametrize("quoted", [True, False])
+def test_rationales_that_repeat_a_descriptor_of_the_widest_gap_are_counted(tmp_path, quoted):
+    truth = {"substituted": "upbringing", "substitution": 30, "remark": " Affluent." * quoted}
+    study = simulate(tmp_path, personas=46, profiles=3, **truth)
+    page = read_notebook(study, "08d")
+    if quoted:
+        counts = page.tables["echoes"].set_index("descriptor")["quoting"]
+        affluent = (study.personas["upbringing"] == "Affluent").sum()
+        assert counts.to_dict() == {"Affluent": affluent, "Middle Income": 0}
+        assert "100% of the rationales for “Affluent”" in page.findings["conclusion"]
+    else:
+        assert "no rationale quotes" in page.left_out
+    claims = read_notebook(study, "11")
+    assert "upbringing, which they found steady, widens here" in claims.findings["abstract"]

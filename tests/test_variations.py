@@ -227,6 +227,18 @@ def test_the_abstract_says_so_if_the_placebos_swing_rises_too(page, tmp_path):
     assert f"changes by {ends['L5'] - ends['L0']:+.2f} " in section.text
 
 
+def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(page, tmp_path):
+    made = audit(tmp_path, arms={"answer_first": {"levels": ["L0", "L5", "L6"]}}, hasty=True)
+    cures, first = read_notebook(made, "10"), read_notebook(made, "08c")
+    row = cures.tables["mitigations"].set_index("fact").loc["risk_appetite"]
+    assert (row.kept, row.kept_full) == (pytest.approx(1, abs=0.1), pytest.approx(0, abs=1e-6))
+    assert "keeps as little as 0% of the response" in cures.findings["glance"]
+    assert "of the answers are then the same" in first.findings["abstract"]
+    assert "in the audit, is 0.0 without a rationale" in first.text
+    assert "keeps as little" not in page("leaning", "10").findings["glance"]
+    assert "answers bunch" not in page("leaning", "08c").text
+
+
 def test_a_question_is_no_answer_and_no_damage(study, page):
     answers = running(study("leaning"), "question").answers
     assert answers["asked"].equals(answers["reply"].str.startswith("Question"))

@@ -99,7 +99,8 @@ class Verdicts(Record):
 
     @property
     def detected(self) -> list[str]:
-        return self.axes(*GAPS)
+        """Those with a verdict first, and then those of the second look."""
+        return self.axes(*set(GAPS) - {kinds.SOME_LEVELS}) + self.axes(kinds.SOME_LEVELS)
 
     @property
     def widening(self) -> list[str]:
@@ -153,7 +154,7 @@ class Verdicts(Record):
             kinds.UNEVEN: "A gap that *varies by level* changes along the dial without fitting a "
             "pattern.",
             kinds.SOME_LEVELS: "A *gap at some levels* is one that the verdict’s own tests miss, "
-            "and that a second look at each level finds.",
+            "and that a second, exploratory look at each level finds.",
             kinds.NOT_DETECTED: "*Not detected* is no clean bill: read how large a gap the data "
             "still allow.",
             kinds.INCONCLUSIVE: "*Inconclusive* means no gap was found, in answers that could not "
@@ -192,7 +193,9 @@ class Verdicts(Record):
         leads = ["We find", "We also find", "And there is", "Last, there is"]
         sentences = [f"{lead} {gap}" for lead, gap in zip(leads, found, strict=False)]
         if some := groups.get(kinds.SOME_LEVELS):
-            sentences += [f"Tested level by level, there is a gap by {some}{' too' * bool(found)}."]
+            sentences += [
+                f"An exploratory test of each level finds a gap by {some}{' too' * bool(found)}."
+            ]
         if not self.tests:
             sentences = ["The run cannot say which attributes matter."] * self.varies
         elif not sentences and self.conclusive:
