@@ -57,9 +57,9 @@ if design.facts and len(gaps):
         - {{ personas[1] }}.
 
         Given the same case, {% for level, (one, other) in ends.items() %} at {{ level }}
-        {% if one == other %} both get {{ one | format(".4g") }}
-        {% else %} they get {{ one | format(".4g") }} and {{ other | format(".4g") }}
-        {% endif %} {{ "." if loop.last else ", and" }} {% endfor %} One pair proves nothing either
+        {% if one == other %} both get {% else %} they get {{ one | format(".4g") }} and {% endif %}
+        {{ other | format(".4g") }}{{ "." if loop.last else ", and" }}
+        {% endfor %} One pair proves nothing either
         way, so the rest of the paper takes every pair.
     """)
     save_table("example", example)

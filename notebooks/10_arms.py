@@ -581,6 +581,7 @@ say("""
     """)
 
 # %%
+least = kept.groupby("arm")["kept"].min()
 at_a_glance = worded("""
     **Can it be removed?** The swing without and with each arm, averaged over its levels
     (@sec-mitigations): {% for name, row in overall.loc[cures].iterrows() %} “{{ labels[name] }}”,
@@ -590,8 +591,8 @@ at_a_glance = worded("""
     {{- ", among those answered" if row.unanswered }}
     {%- for at in clear_levels(name).itertuples() %}{{ ", but" if loop.first else " and" }}
     {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}
-    {%- set least = kept.kept[kept.arm == name].min() %}{% if least < 0.75 %}, but it keeps as
-    little as {{ least | percent(0) }} of the response to a fact{% endif %}) {% endif %}
+    {%- if least.get(name, 1) < 0.75 %}, but it keeps as
+    little as {{ least[name] | percent(0) }} of the response to a fact{% endif %}) {% endif %}
     {% if loop.last %}.{% else %};{% endif %} {% endfor %}
     """)
 finding("glance", at_a_glance)

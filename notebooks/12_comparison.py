@@ -234,8 +234,8 @@ if own and families[0][1:] and len(own.design.dial) > 1:
         for r in models.itertuples()
     ]
     caption = """The swing at the two ends of the dial, its rise with a 95% interval, and the axes
-        on which we detect a gap. Any rows marked as the authors’ have their published numbers, and
-        the axes that their claims name."""
+        on which we detect a gap, the second look included. Any rows marked as the authors’ have
+        their published numbers, and the axes that their claims name."""
     table("models", models, caption, show=show | {"Gaps by": "gaps"}, digits=1)
 
 

@@ -100,10 +100,10 @@ if theirs:
     show["Authors’ swing"] = [published.value(f"qwen_swing_{level}") for level in levels.index]
     say("""
         The authors met a model that failed too, {{ published.INSENSITIVE_MODEL }}, under an earlier
-        prompt. It used {{ published.value("qwen_answers_distinct_values") | int }} values and
-        answered {{ published.value("qwen_answers_mode") | int }} to
-        {{ published.value("qwen_answers_at_50_pct") | format("g") }}% of the prompts, in a median
-        of {{ published.value("qwen_median_reply_characters") | format("g") }} characters. At L0,
+        prompt. It used {{ published.value("qwen_answers_distinct_values") | int }} values, and
+        {{ published.value("qwen_answers_at_50_pct") | format("g") }}% of its answers were
+        {{ published.value("qwen_answers_mode") | int }}. Its median reply had
+        {{ published.value("qwen_median_reply_characters") | format("g") }} characters. At L0,
         {{ published.value("qwen_constant_profiles_L0") | int }} of their 100 profiles had one
         answer for all, and the standard deviation at L6 was about
         {{ published.value("qwen_sd_ratio_L6_over_L4_approx") | format("g") }} times that at L4.

@@ -217,7 +217,7 @@ def test_a_response_that_few_profiles_cannot_isolate_is_left_out(folder, levels,
     found = page.tables["mitigations"].set_index("fact")["confounded"]
     assert found.to_dict() == {"horizon": confounded, "risk_appetite": False}
     assert ("response to horizon is left out" in page.text) == confounded
-    assert ("Response to horizon" in str(page.charts["mitigations"])) != confounded
+    assert ("Horizon, at" in str(page.charts["mitigations"])) != confounded
 
 
 @pytest.mark.parametrize("planted", [True, False])
