@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from thin_evidence.study.core import MAX_CELLS, Study
+from thin_evidence.study.core import Study
+from thin_evidence.study.feasible import MAX_CELLS
 from thin_evidence.study.table import describes_table
 
 __all__ = ["MAX_CELLS", "Study", "describes_table", "load_study"]

@@ -17,12 +17,11 @@ from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR
 from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.cases import read_cases
+from thin_evidence.study.feasible import check_rewrites, check_size
 from thin_evidence.study.gate import Gate, check_gate
 from thin_evidence.study.hypotheses import check_hypotheses
 from thin_evidence.study.params import Params
 from thin_evidence.study.table import ForeignTable, Settings, describes_table
-
-MAX_CELLS = 5_000_000
 
 
 class Study:
@@ -49,8 +48,8 @@ class Study:
             self.params = self.params.model_copy(update=self._sizes_of_cases())
         self.system = self._system()
         self.store = Store(self.out / "replies", self._borrowed())
-        self._check_size()
-        self._check_experiments()
+        check_size(self.params, self.design, len(self._catalogue), self.path)
+        check_rewrites(self.params, self.design, self.path)
         check_hypotheses(self.params.hypotheses, self.design, self.path)
 
     @classmethod
@@ -271,44 +270,3 @@ class Study:
                 f"replies from a table, use: thin-evidence import {self.path} {folder}"
             )
         return [folder / "replies" if (folder / "replies").is_dir() else folder]
-
-    def _check_size(self) -> None:
-        params = self.params
-        for key, size, most in [
-            ("personas", params.personas, self.design.persona_catalogue_size),
-            ("profiles", params.profiles, len(self._catalogue)),
-        ]:
-            if size > most:
-                raise UserError(
-                    f"{self.path}: `{key}` is {size:,}, but the design has only {most:,} distinct "
-                    f"{key}. Ask for at most that many."
-                )
-        if size := params.per_profile or 0:
-            why = layout.obstacle(params.personas, params.profiles, size)
-            if why:
-                raise UserError(f"{self.path}: `per_profile` is {size:,}, but {why}.")
-        seats = (params.per_profile or params.personas) * params.profiles
-        cells = seats * len(self.design.disclosed)
-        if cells > MAX_CELLS:
-            raise UserError(
-                f"{self.path}: `personas` and `profiles` make {cells:,} cells, over the limit of "
-                f"{MAX_CELLS:,}. Lower one of them, or set `per_profile`."
-            )
-
-    def _check_experiments(self) -> None:
-        """Two experiments rewrite who asks, and would find nothing if the prompt ignored that."""
-        design, internals, arms = self.design, self.params.internals, self.params.arms
-        if internals and internals.patching.pairs:
-            axis = internals.patching.axis or internals.axis or next(iter(design.axes))
-            if axis in design.axes and axis not in design.stated_axes:
-                raise UserError(
-                    f"{self.path}: patching changes `{axis}` alone, but in this design only the "
-                    "name tells it. Set `internals.patching.pairs` to 0, or state the axis."
-                )
-        loose = {*template.keys(design.user)} & {"name", *map(key_of, design.axes)}
-        if arms and arms.placebo and (loose := loose - (set() if design.persona else {"name"})):
-            raise UserError(
-                f"{self.path}: the `placebo` arm replaces who asks, but `user` has "
-                f"{{{min(loose)}}} in a place of its own. Say all of that in `persona`, and show "
-                "it as {persona}."
-            )
