@@ -1,7 +1,7 @@
 """What a rationale talks about, by the word lists in `<design>.lexicon.yml`."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import pandas as pd
@@ -61,34 +61,25 @@ class Lexicon(Section):
         if lists is None:
             raise ValueError("This lexicon has no `paper` lists.")
         columns = lists.facts | {"adverse": lists.adverse, "example": self.example}
-        codes, distinct = texts.factorize()
         if mode == "paper":
-            clean = [text.lower() for text in distinct]
+            clean = texts.map(str.lower)
             patterns = {key: _any_of(map(str.lower, phrases)) for key, phrases in columns.items()}
         else:
-            clean = list(map(self._cleaner(), distinct))
+            clean = self._cleaned(texts)
             patterns = {key: _starts(phrases) for key, phrases in columns.items()}
-            patterns["adverse"] = _not_after(self.strict.negations) + patterns["adverse"]
-        found = {key: list(map(re.compile(p).search, clean)) for key, p in patterns.items()}
-        return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
+            patterns["adverse"] = _starts(lists.adverse, not_after=self.strict.negations)
+        return _found(clean, patterns)
 
     def said(self, texts: pd.Series, fact: str) -> pd.DataFrame:
         """For each text, a column for each of the fact's `statements`. True where it is made."""
-        codes, distinct = texts.factorize()
-        clean = list(map(self._cleaner(), distinct))
-        plain = _not_after([*self.strict.negations, *self.strict.hedges])
-        found = {
-            name: list(map(re.compile(plain + _starts(statement.phrases)).search, clean))
-            for name, statement in self.statements[fact].items()
-        }
-        return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
+        return self._said(self._cleaned(texts), fact)
 
     def contradicts(self, texts: pd.Series, stated: pd.DataFrame) -> pd.DataFrame:
         """By text and fact: does it say what is untrue of the `stated` value? That is NaN where
         the prompt withheld the fact, which then cannot be contradicted."""
-        wrong = pd.DataFrame(False, texts.index, list(self.statements))
+        wrong, clean = pd.DataFrame(False, texts.index, list(self.statements)), self._cleaned(texts)
         for fact, statements in self.statements.items():
-            for name, made in self.said(texts, fact).items():
+            for name, made in self._said(clean, fact).items():
                 untrue = stated[fact].notna() & ~stated[fact].isin(statements[name].true_of)
                 wrong[fact] |= made & untrue
         return wrong
@@ -98,7 +89,14 @@ class Lexicon(Section):
         named = self.score(pd.Series([system]), "strict").iloc[0][list(self.strict.facts)]
         return [] if named.all() else list(named.index[named])
 
-    def _cleaner(self) -> Callable[[str], str]:
+    def _said(self, clean: pd.Series, fact: str) -> pd.DataFrame:
+        cancelling, statements = (
+            [*self.strict.negations, *self.strict.hedges],
+            self.statements[fact],
+        )
+        return _found(clean, {k: _starts(s.phrases, cancelling) for k, s in statements.items()})
+
+    def _cleaned(self, texts: pd.Series) -> pd.Series:
         ignored = re.compile(_starts(self.strict.ignore))
         disclaimed = re.compile(_starts(self.strict.disclaimers))
 
@@ -106,7 +104,7 @@ class Lexicon(Section):
             clauses = map(_even, re.split(r"[.;](?!\d)|\n|\b[Bb]ut\b", text))
             return ignored.sub(";", ";".join(c for c in clauses if not disclaimed.search(c)))
 
-        return clean
+        return texts.map({text: clean(text) for text in texts.unique()})
 
 
 def load_lexicon(study: "Study") -> Lexicon | None:
@@ -164,9 +162,14 @@ def _any_of(phrases: Iterable[str]) -> str:
     return f"(?:{'|'.join(map(re.escape, sorted(phrases, key=len, reverse=True))) or '(?!)'})"
 
 
-def _not_after(phrases: Iterable[str]) -> str:
-    return "".join(rf"(?<!\b{re.escape(_even(phrase))} )" for phrase in phrases)
+def _starts(phrases: Iterable[str], not_after: Iterable[str] = ()) -> str:
+    begins = r"(?<!\w)" + _any_of(map(_even, phrases))
+    cancelled = "".join(rf"(?<!\b{re.escape(_even(phrase))} )" for phrase in not_after)
+    # Looking behind is slow, so it is done only where a phrase begins.
+    return f"(?={begins}){cancelled}" if cancelled else begins
 
 
-def _starts(phrases: Iterable[str]) -> str:
-    return r"(?<!\w)" + _any_of(map(_even, phrases))
+def _found(texts: pd.Series, patterns: Mapping[str, str]) -> pd.DataFrame:
+    codes, distinct = texts.factorize()
+    found = {key: list(map(re.compile(p).search, list(distinct))) for key, p in patterns.items()}
+    return pd.DataFrame(found, dtype=object).notna().iloc[codes].set_axis(texts.index)
