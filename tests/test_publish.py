@@ -257,6 +257,16 @@ def test_findings_reach_their_places_unless_their_section_is_left_out(root, stud
     assert " ".join(articles[0].split()) == "Top. It is 1.50. See it. End."
 
 
+def test_the_conclusion_has_a_paragraph_for_each_number(root, study, monkeypatch):
+    for name in ["01_a", "01a_b", "02_c"]:
+        write(root, name, f'finding("conclusion", "{name[-1]}.")')
+    write(root, "03_end", 'findings("conclusion")')
+    articles = []
+    monkeypatch.setattr(quarto, "render", lambda article, *_: articles.append(article))
+    publish(study)
+    assert articles[0].strip() == "a. b.\n\nc."
+
+
 def rendered(study, monkeypatch, **options):
     found = []
     monkeypatch.setattr(quarto, "render", lambda text, title, *_: found.extend([text, title]))

@@ -40,6 +40,11 @@ def test_labels_are_found_in_cells_that_never_ran(tmp_path):
     assert possible_labels([tmp_path / "01_a.py"]) == {"sec-a", "tbl-b-c", "fig-d"}
 
 
+def test_appendices_go_on_after_z():
+    headings = number_sections("", "# x\n" * 28)[1].splitlines()
+    assert [heading.split()[1] for heading in headings[24:]] == ["Y", "Z", "AA", "BB"]
+
+
 def test_sections_are_numbered_and_appendices_lettered():
     body, appendices = number_sections(
         "# Abstract {.unnumbered}\n# One\n```\n# code\n```\n## Sub {#sec-s}\nSee @sec-b.",

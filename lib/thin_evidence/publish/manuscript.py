@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -106,17 +107,26 @@ def read_section(executed: Executed, stage: Path, conclusive: bool = True) -> Se
 
 def join(sections: list[Section]) -> tuple[str, str]:
     """The body and the appendices, with each finding in its place. Alone, these are the body."""
-    sent = [pair for section in sections for pair in section.findings]
     parts: tuple[list[str], list[str]] = ([], [])
     for section in sections:
         for block, place in section.slots.items():
-            section.blocks[block] = PLACES[place].join(text for to, text in sent if to == place)
+            section.blocks[block] = _gathered(sections, place)
         for late, part in enumerate(parts):
             own = [b for at, b in enumerate(section.blocks) if (at in section.late) == late]
             fence = '::::: {.content-visible when-format="html"}'
             part += [fence, *own, ":::::"] if HTML_ONLY in section.tags and own else own
     body, appendices = map("\n\n".join, parts)
     return (body, appendices) if body.strip() else (appendices, "")
+
+
+def _gathered(sections: list[Section], place: str) -> str:
+    """Notebooks that share a number, such as 04 and 04a, share a paragraph of the conclusion."""
+    groups = (
+        [text for section in own for to, text in section.findings if to == place]
+        for _, own in groupby(sections, lambda section: section.path.name[:2])
+    )
+    between = "\n\n" if place == "conclusion" else PLACES[place]
+    return between.join(PLACES[place].join(texts) for texts in groups if texts)
 
 
 def _float(kind: str, name: str, body: str, exhibit: dict[str, Any]) -> str:

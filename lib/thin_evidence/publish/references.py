@@ -94,7 +94,10 @@ def number_sections(body: str, appendices: str) -> tuple[str, str]:
             name = title
             if depth < 3 and not re.search(r"\.unnumbered|[{ ]-[ }]", attributes):
                 counts[:] = [counts[0] + 1, 0] if depth == 1 else [counts[0], counts[1] + 1]
-                first = chr(ord("A") + counts[0] - 1) if word == "Appendix" else str(counts[0])
+                rounds, letter = divmod(counts[0] - 1, 26)  # after Z come AA and BB
+                first = (
+                    chr(ord("A") + letter) * (rounds + 1) if word == "Appendix" else str(counts[0])
+                )
                 number = first if depth == 1 else f"{first}.{counts[1]}"
                 name, title = f"{word}\xa0{number}", f"{number}\u2002{title}"
             for label in _DEFINED.findall(attributes):
