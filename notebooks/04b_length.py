@@ -21,6 +21,7 @@ from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.results.unanswered import unanswered
+from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.arms import condition, equivalence_margin
 from thin_evidence.study.internals.joined import joined
 from thin_evidence.study.internals.variations import running
@@ -55,10 +56,8 @@ filled, from_thin, from_full
 
 # %%
 alike = {k: found.p_equivalent(margin) < alpha for k, found in contrasts.items()}
-rises, intact = (
-    Measured.of(curve.difference(thin, full), study).sign > 0,
-    condition(arm) == "intact",
-)
+rises = Measured.of(curve.difference(thin, full), study).sign > 0
+intact = condition(arm) == "intact"
 verdict = worded("""
     {% if not intact %} The filler leaves the output {{ condition(arm) }}, so this test says nothing
     {% elif not rises %} There is no clear rise for length to explain
@@ -71,6 +70,16 @@ verdict = worded("""
 keep(study, "filler_tests", Tests(named={"filler": Tested.like(from_full)} if intact else {}))
 verdict
 
+# %% [markdown] tags=["notebook-only"]
+# A swing also falls if the model retreats to one stock answer, which would say little of length. So
+# we look at the commonest answer, with the gate's threshold, and at the mean.
+
+# %%
+plain, padded = (check_gate(run, study.design) for run in (arm.baseline, arm.answers))
+stock = intact and from_thin.sign < 0 and padded.modal_share >= padded.max_modal_share
+shift = (arm.paired["answer_after"] - arm.paired["answer"]).mean()
+padded.modal_share, shift
+
 # %%
 estimates = {FILLED: filled, f"less {thin}": from_thin, f"less {full}": from_full}
 rows = [(key, e.value, e.low, e.high, e.p) for key, e in estimates.items()]
@@ -81,10 +90,23 @@ say("""
     **{{ verdict }}.** With the filler, the swing at {{ thin }} is {{ filled }}.
     {% if filled.known %} Its difference from the swing without is {{ from_thin }}, and from that at
     {{ full }} it is {{ from_full }}. {% endif %} We call two swings alike within {{ margin }}
-    {{ study.design.outcome.points }}. The filler takes the mean prompt from
+    {{ study.design.outcome.points }}. {% if stock %} **But the answers bunch.** With the filler,
+    {{ padded.modal_share | percent(0) }} are {{ padded.mode | format("g") }}; without it, the
+    commonest takes {{ plain.modal_share | percent(0) }}. {% endif %}
+
+    {% if len(arm.paired) %} The mean answer changes by
+    {{ shift | number(filled.digits, signed=true) }}. {% endif %}
+    The filler takes the mean prompt from
     {{ size[thin] | number(0) }} characters to {{ arm.cells.user.str.len().mean() | number(0) }},
     against {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act
     otherwise: “{{ arm.text }}” {{ warning }}
     """)
+
+# %%
 if intact and rises:
-    finding("conclusion", "{verdict} (@sec-length).", verdict=verdict)
+    said = worded("""
+        With filler in the place of the facts, the swing is {{ filled.point }} {% if stock %}, and
+        {{ padded.modal_share | percent(0) }} of the answers are the same {% endif %}. {{ verdict }}
+        """)
+    finding("abstract", "{said}.", said=said)
+    finding("conclusion", "{said} (@sec-length).", said=said)

@@ -161,6 +161,14 @@ def test_filler_tells_length_from_evidence(page, name, verdict):
     assert verdict in page(name, "04b").text
 
 
+def test_filler_that_drives_the_model_to_a_stock_answer_is_said_to(tmp_path, page):
+    made = audit(tmp_path, arms={"filler": {"text": "Sent on a weekday."}}, stock="weekday")
+    section = read_notebook(made, "04b")
+    assert re.search(r"bunch.\*\* With the filler, [78]\d% are 50", section.text)
+    assert "of the answers are the same" in section.findings["abstract"]
+    assert "bunch" not in page("wordy", "04b").text
+
+
 @pytest.mark.parametrize("design", ["investment", "lending", "loans"])
 def test_filler_is_as_long_as_the_facts_and_stands_before_the_question(tmp_path, design):
     arm = running(opened(tmp_path, "{filler: true}", design, profiles=8), "filler")

@@ -14,6 +14,7 @@ from thin_evidence.design import Outcome, prompts
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.replies.store import Recipe, digest
+from thin_evidence.stats.grid import CELL
 from thin_evidence.stats.swing import swing
 from thin_evidence.study import recipes
 from thin_evidence.study.core import Study
@@ -208,6 +209,15 @@ class Arm:
     def baseline(self) -> pd.DataFrame:
         """The audit's own answers to the same cells."""
         return self._within(self.study.answers)
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        """Those of the `baseline` that the arm answered too: its `answer_after`, and whether that
+        has `changed` by more than a two-hundredth of the scale."""
+        after = self.answers[[*CELL, "answer"]].rename(columns={"answer": "answer_after"})
+        both = self.baseline.merge(after, on=CELL).dropna(subset=["answer", "answer_after"])
+        moved = (both["answer_after"] - both["answer"]).abs()
+        return both.assign(changed=moved > self.design.outcome.span / 200)
 
     def _details(self, own: Placebo) -> list[Detail]:
         name = own.details or "placebo"
