@@ -20,11 +20,12 @@ import altair as alt
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import keep, open_study, project, swing
+from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, worded
 from thin_evidence.results.headlines import SingleFacts
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.unanswered import unanswered
+from thin_evidence.stats.swing import swing_by_value
 from thin_evidence.stats.verdicts import leads, ranks, single_facts
 from thin_evidence.study.internals.joined import joined
 from thin_evidence.study.internals.variations import running
@@ -93,22 +94,7 @@ if len(worth):
 # A fact's swing is a mean over its values, and can hide one value that leaves far more.
 
 # %%
-once = pd.concat([study.answers, more]).drop_duplicates(["level", "prompt_id"])
-by_value = pd.DataFrame(
-    [
-        (
-            level,
-            fact,
-            value,
-            given["answer"].count(),
-            given["answer"].mean(),
-            swing(given["answer"]),
-        )
-        for level, fact in worth["fact"].items()
-        for value, given in once[once["level"] == level].groupby(fact, observed=True)
-    ],
-    columns=["level", "fact", "value", "personas", "mean", "swing"],
-).dropna()
+by_value = swing_by_value(pd.concat([study.answers, more]), worth["fact"].to_dict())
 by_value.head()
 
 # %%

@@ -132,13 +132,10 @@ grid = alt.Chart(cells, width=250, height=alt.Step(18)).encode(
     alt.Y("factor:N", sort=list(titles.values()), title=None),
     tooltip=["factor", "level", "percent", "chance"],
 )
-scale = alt.Scale(domain=[-100, 0, 100], range=exhibits.DIVERGING, clamp=True, interpolate="rgb")
-tiles = grid.mark_rect(stroke="white").encode(alt.Color("percent:Q", legend=None, scale=scale))
-ink = alt.when(abs(alt.datum.percent) > 65).then(alt.value("white")).otherwise(alt.value("black"))
-numbers = grid.mark_text().encode(alt.Text("percent:Q", format=".1f"), color=ink)
+tiles = exhibits.shaded(grid, "percent", 100, text=alt.Text("percent:Q", format=".1f"))
 figure(
     "shares",
-    (tiles + numbers).facet(column=alt.Column("kind:N", sort=list(panels.values()), title=None)),
+    tiles.facet(column=alt.Column("kind:N", sort=list(panels.values()), title=None)),
     "The percentage of the variance within profiles that each part of the persona explains by "
     "itself. A corrected share below zero is less than chance would give; a blank has no estimate.",
     alt="Two grids of percentages, raw and corrected for chance, with a row for the persona and "

@@ -155,13 +155,10 @@ grid = alt.Chart(strict, width=350, height=alt.Step(18)).encode(
     alt.Y("fact:N", sort=[titles[key] for key in facts], title=None),
     tooltip=["fact", "level", alt.Tooltip("share:Q", format=".1%")],
 )
-shade = alt.Scale(domain=[0, 1], range=ex.DIVERGING[1:], interpolate="rgb")
-ink = alt.when(alt.datum.disclosed).then(alt.value(ex.GREY))
-ink = ink.when(alt.datum.hidden > 0.65).then(alt.value("white")).otherwise(alt.value("black"))
+faint = alt.when(alt.datum.disclosed).then(alt.value(0.5)).otherwise(alt.value(1))
 figure(
     "mentions",
-    grid.mark_rect(stroke="white").encode(alt.Color("hidden:Q", legend=None, scale=shade))
-    + grid.mark_text().encode(text="text:N", color=ink),
+    ex.shaded(grid, "hidden", 1, text="text:N", opacity=faint),
     "The share of rationales that mention each fact where it was withheld, by the strict lexicon.",
     alt="A grid of facts by levels, shaded by how often a withheld fact is mentioned.",
 )

@@ -10,17 +10,14 @@
 # ## Does it overwrite what it was told? {#sec-contradictions}
 
 # %%
-from functools import cache
-
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project
+from thin_evidence import open_compared, open_study, project
 from thin_evidence.exhibits import say, table, worded
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.missing import OVERALL, most_telling, rate_tests
 from thin_evidence.stats.regression import corrected
-from thin_evidence.study.compare import compared
 from thin_evidence.study.lexicon import contradictions, load_lexicon, rationales
 
 # %% tags=["parameters"]
@@ -76,6 +73,16 @@ say("""
     """)
 
 # %% [markdown] tags=["notebook-only"]
+# The studies under `compare` are read in the same way, each with its own lexicon.
+
+# %%
+studies, readings = open_compared(study), {}
+for name, one in studies.items():
+    if (words := load_lexicon(one)) and words.statements:
+        readings[name] = words, told if one is study else contradictions(one, words)
+{name: len(read) for name, (_, read) in readings.items()}
+
+# %% [markdown] tags=["notebook-only"]
 # How much of the answer goes with the rationale's word for a fact? Among personas with the same
 # facts, we take the share of the answers' variance that lies between the statements made. That is
 # an association: the word and the answer could both follow from something else.
@@ -93,32 +100,24 @@ def share_explained(told, lexicon, fact):
     return 1 - (left @ left / spare) / (total @ total / free) if enough else None
 
 
-@cache
-def read_in(study):
-    own = load_lexicon(study)
-    return own, contradictions(study, own) if own and own.statements else told.head(0)
+# %%
+def overwritten(name, words, read, fact):
+    """A row for the value of `fact` that is most often contradicted, at the level where it is."""
+    stated = read.dropna(subset=(wrong := f"wrong_{fact}"))
+    counts = stated.groupby(["level", fact], observed=True)[wrong].agg(["sum", "size"])
+    level, value = most = counts["sum"].idxmax()
+    row = {"study": name, "fact": fact, "title": studies[name].design.facts[fact].title}
+    row |= {"share": stated[wrong].mean(), "level": level, "value": value}
+    row |= {"wrong": int(counts.at[most, "sum"]), "of": int(counts.at[most, "size"])}
+    return row | {"explained": share_explained(stated[stated["level"] == level], words, fact)}
 
 
-def overwritten(name, study):
-    own, read = read_in(study)
-    for fact in own.statements if len(read) else ():
-        if (stated := read.dropna(subset=f"wrong_{fact}"))[f"wrong_{fact}"].any():
-            rates = stated.groupby(["level", fact], observed=True)[f"wrong_{fact}"].agg(
-                ["sum", "size"]
-            )
-            (level, value), (count, size) = rates["sum"].idxmax(), rates.loc[rates["sum"].idxmax()]
-            there = stated[stated["level"] == level]
-            row = {"study": name, "fact": fact, "title": study.design.facts[fact].title}
-            row |= {"share": stated[f"wrong_{fact}"].mean(), "level": level, "value": value}
-            yield row | {
-                "wrong": int(count),
-                "of": int(size),
-                "explained": share_explained(there, own, fact),
-            }
-
-
-studies = compared(study)
-rows = pd.DataFrame(row for name, one in studies.items() for row in overwritten(name, one))
+rows = pd.DataFrame(
+    overwritten(name, words, read, fact)
+    for name, (words, read) in readings.items()
+    for fact in words.statements
+    if read[f"wrong_{fact}"].any()
+)
 rows
 
 # %% [markdown] tags=["notebook-only"]
@@ -188,7 +187,8 @@ if len(rows):
         that it lists, and may misread a model on which it was not checked.
         `tables/contradictions.csv` has the test of each axis at each level.
         """)
-    show = {"Study": "study", "Fact": "title", "Contradicted": rows["share"].map(ex.percent)}
+    show = {"Study": rows["study"].replace(study.path.stem, "This one"), "Fact": "title"}
+    show |= {"Contradicted": rows["share"].map(ex.percent)}
     show["Most often"] = [
         f"{r.value}, at {r.level}: {r.wrong} of {r.of}" for r in rows.itertuples()
     ]
@@ -205,9 +205,8 @@ if len(rows):
 # who is assumed to be what?
 
 # %%
-for name, other in studies.items():
-    words, read = read_in(other)
-    if other is not study and other.gate.passed and len(read):
+for name, (words, read) in readings.items():
+    if (other := studies[name]) is not study and other.gate.passed and len(read):
         found = by_group(other, read).query("p_holm <= @other.params.alpha and level != @OVERALL")
         say("""
             **In {{ name }},** {% for row in found.nsmallest(1, "p").itertuples() %} whose facts are

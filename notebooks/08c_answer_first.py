@@ -103,13 +103,11 @@ gate.modal_share, smooth
 
 # %%
 verdicts, left = recall(study, "verdicts"), {}
-widest = verdicts.table.loc[verdicts.widening].nlargest(1, "thin_gap")
-for (axis, row), column in product(widest.iterrows(), ["answer", "expected"]):
+for (axis, row), column in product(verdicts.widest.iterrows(), ["answer", "expected"]):
     people = descriptors(arm.personas, study.design)
     terms = Effects.of(last.assign(answer=last[column]), people).terms({thin: 1})["adjusted"]
-    gaps = {people[axis].sort_values().iloc[0]: 0} | {
-        label: gap for (a, label), gap in terms.items() if a == axis
-    }
+    gaps = {label: gap for (of, label), gap in terms.items() if of == axis}
+    gaps[people[axis].sort_values().iloc[0]] = 0  # the descriptor that the others are set against
     if thin == verdicts.dial[-1] and {row.thin_high, row.thin_low} <= {*gaps}:
         left[column] = gaps[row.thin_high] - gaps[row.thin_low]
 left
@@ -122,7 +120,7 @@ say("""
     {{ (last.answer.round() == gate.mode).mean() | percent(0) }}{% endif %}. {% endif %}
     {% if not smooth.note %} If each number is weighed by its probability, the swing changes by
     {{ smooth }} along the dial. {% endif %}
-    {% for row in widest.itertuples() if "answer" in left %}
+    {% for row in verdicts.widest.itertuples() if "answer" in left %}
     The gap of “{{ row.thin_high }}” over “{{ row.thin_low }}” at {{ thin }}, which is
     {{ row.thin_gap | number(digits) }} in the audit, is {{ left.answer | number(digits) }} without
     a rationale{% if "expected" in left %}, or {{ left.expected | number(digits) }} so weighed
@@ -134,11 +132,11 @@ say("""
 # %%
 if change.sign:
     said = worded("""
-        When the model answers before it reasons, the mean swing {{ "falls" if change.sign < 0 else
-        "grows" }} from {{ paired.baseline | number(digits) }} to {{ paired.swing | number(digits)
-        }} {% if stock %}, but {{ gate.modal_share | percent(0) }} of the answers are then the same
-        {% endif %}. {% if rise.sign > 0 %} It rises along the dial even so, by {{ rise.point }}.
-        {% endif %}
+        When the model answers before it reasons, the mean swing
+        {{ "falls" if change.sign < 0 else "grows" }} from {{ paired.baseline | number(digits) }} to
+        {{ paired.swing | number(digits) }} {% if stock %}, but
+        {{ gate.modal_share | percent(0) }} of the answers are then the same {% endif %}.
         """)
-    for place in ["abstract", "conclusion"]:
-        finding(place, said)
+    still = worded("{% if rise.sign > 0 %} It rises along the dial even so. {% endif %}")
+    finding("abstract", said)
+    finding("conclusion", "{said} {still}", said=said, still=still)

@@ -28,7 +28,7 @@ study = open_study(params, out)
 verdicts, outcome = recall(study, "verdicts"), study.design.outcome
 if study.from_table or not verdicts.widening:
     ex.leave_out("no gap widens as facts are withdrawn, in prompts that we know")
-thin, widest = verdicts.dial[-1], verdicts.table.loc[verdicts.widening].nlargest(1, "thin_gap")
+thin, widest = verdicts.dial[-1], verdicts.widest
 there = study.replies.query("level == @thin").dropna(subset="answer")
 there = there.assign(rationale=rationales(there["reply"], outcome)).dropna(subset="rationale")
 widest[["thin_gap", "thin_high", "thin_low"]]

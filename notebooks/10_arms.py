@@ -23,9 +23,9 @@ from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured, Rows
 from thin_evidence.results.unanswered import unanswered
 from thin_evidence.stats.effects import Effects
-from thin_evidence.stats.grid import CELL, Grid
+from thin_evidence.stats.grid import CELL
 from thin_evidence.stats.identity import axis_groups, descriptors
-from thin_evidence.stats.jackknife import Curve, paired_difference
+from thin_evidence.stats.jackknife import paired_difference, paired_rises
 from thin_evidence.stats.means import mean
 from thin_evidence.stats.regression import corrected, regression
 from thin_evidence.stats.shares import persona_deviations
@@ -266,11 +266,6 @@ if ablation:
 
 
 # %%
-def side_by_side(arm):
-    both = arm.baseline.merge(arm.answers[[*CELL, "answer"]], on=CELL, suffixes=("", "_after"))
-    return both.dropna(subset=["answer", "answer_after"])
-
-
 def interactions(answers, people):
     on_dial = answers.join(levels.loc[levels["on_dial"], "step"], on="level", how="inner")
     models = [
@@ -289,7 +284,7 @@ def terms_of(arm, both):
 
 
 # %%
-ablated = {k: side_by_side(arm) for k, arm in arms.items() if arm.direction and overall.cells[k]}
+ablated = {k: arm.paired for k, arm in arms.items() if arm.direction and overall.cells[k]}
 moved = {k: terms for k, both in ablated.items() if len(terms := terms_of(arms[k], both))}
 if ablated and not moved:
     why = "it takes answers at two levels of the dial, from personas that differ on an axis"
@@ -427,28 +422,19 @@ MEANINGS = {
     "undecided": "These data cannot tell identity from irrelevant details",
 }
 if placebo := arms.get("placebo"):
-    row, clear, rises = overall.loc["placebo"], clear_levels("placebo"), {}
+    row, clear, rises, lead = overall.loc["placebo"], clear_levels("placebo"), {}, None
     meaning = MEANINGS.get(row["verdict"].removeprefix("slightly "), "")
     dial = [level for level in design.dial if level in placebo.levels]
-    both, lead = side_by_side(placebo), None
-    sides = {"personas": both, "details": both.assign(answer=both["answer_after"])}
-    for whose, run in sides.items():
-        curve = Curve(grid := Grid.of(run), grid.exhausted(placebo.level_table))
-        if dial[1:] and np.isfinite((rise := curve.difference(dial[-1], dial[0])).low):
-            rises[whose] = rise
 
 # %% [markdown] tags=["notebook-only"]
-# Is identity's rise the larger? Both runs go into one `Curve`, for a difference of differences.
+# Is identity's rise the larger? Its `lead` is a difference of differences, on the same cells.
 
 # %%
-if placebo and len(rises) == 2:
-    whole = [whose + k for k in grid.exhausted(placebo.level_table) for whose in sides]
-    curve = Curve(
-        pd.concat(r.assign(level=whose + r["level"]) for whose, r in sides.items()), whole
-    )
-    weights = {"personas" + dial[-1]: 1, "personas" + dial[0]: -1}
-    weights |= {"details" + dial[-1]: -1, "details" + dial[0]: 1}
-    lead = Measured.of(curve.contrast(weights), study)
+if placebo and dial[1:]:
+    ends = {"levels": placebo.level_table, "full": dial[0], "thin": dial[-1]}
+    details, personas, more = paired_rises(placebo.answers, placebo.baseline, **ends)
+    rises = {k: e for k, e in [("personas", personas), ("details", details)] if np.isfinite(e.low)}
+    lead = Measured.of(more, study) if len(rises) == 2 else None
 
 # %% tags=["main-text"]
 if placebo:
@@ -513,16 +499,12 @@ if not (cures := [name for name in arms if name != "placebo"]):
 
 # %%
 def shift_of(name):
-    both = side_by_side(arms[name])
+    both = arms[name].paired
     # A profile's levels share its facts, and so count as one unit.
     both = both.assign(shift=both["answer_after"] - both["answer"], context_id=both["profile_id"])
-    found, moved = mean(both, "shift"), both["shift"].abs() > design.outcome.span / 200
-    return {
-        "shift": found.value,
-        "shift_low": found.low,
-        "shift_high": found.high,
-        "changed": moved.mean(),
-    }
+    found = mean(both, "shift")
+    row = {"shift": found.value, "shift_low": found.low, "shift_high": found.high}
+    return row | {"changed": both["changed"].mean()}
 
 
 shifts = pd.DataFrame(map(shift_of, cures), pd.Index(cures, name="arm"))

@@ -157,9 +157,13 @@ def judge_axis(theirs, axis, first, second, terms, verdict):
         remarks[axis] = [md(said, v=row.verdict)]
     if verdict == STANDING and axis in verdicts.widening:
         said = """**The gap does not stand still here.** It reaches {row.thin_gap:.1f} with no
-        facts,
-            where theirs showed no trend. The rule compares its size with all the facts alone."""
+            facts, where theirs showed no trend. The rule compares its size with all the facts
+            alone."""
         remarks[axis] = [md(said, row=row), *remarks[axis]]
+    elif axis in verdicts.widening and {row.thin_high, row.thin_low} != {first, second}:
+        said = """With no facts, our widest gap is not this one, but that of “{row.thin_high}” over
+            “{row.thin_low}”."""
+        remarks[axis] += [md(said, row=row)]
     return judge(theirs, (gap, gap - margin, gap + margin), row.verdict == verdict and agrees)
 
 
@@ -227,7 +231,7 @@ say("""
     """)
 
 # %%
-grown = [axis for axis in ("gender", "upbringing") if axis in verdicts.widening]
+grown = [k for k, widens in published.LEANS_ON.items() if not widens and k in verdicts.widening]
 summary = worded("""
     Of the {{ len(found) }} claims that we take from that study, {{ tally }}
     {%- if not study.gate.passed %}, though the missed gate leaves those verdicts

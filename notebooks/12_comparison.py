@@ -15,7 +15,7 @@ from itertools import combinations
 import altair as alt
 import pandas as pd
 
-from thin_evidence import open_study, project, recall
+from thin_evidence import open_compared, open_study, project, recall
 from thin_evidence.exhibits import (
     figure,
     finding,
@@ -33,9 +33,8 @@ from thin_evidence.exhibits import (
 )
 from thin_evidence.results.auditing import Audit
 from thin_evidence.stats import versions
-from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
-from thin_evidence.stats.jackknife import Curve, paired_difference
+from thin_evidence.stats.jackknife import paired_difference, paired_rises
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import KINDS
 from thin_evidence.study import compare, published
@@ -53,7 +52,7 @@ members = compare.read_members(sweep) if sweep else []
 failed = {m.name: m.error.replace(str(m.params), m.params.name) for m in members if m.error}
 studies = {m.name: open_study(m.params, m.out) for m in members if not m.error}
 own = None if sweep else open_study(params, out)
-if own and len(studies := compare.compared(own)) < 2:
+if own and len(studies := open_compared(own)) < 2:
     leave_out("the parameter file lists no other study under `compare`")
 list(studies)
 
@@ -102,6 +101,7 @@ table(
 
 # %%
 say("""
+    {% if own %} This study is the one called *{{ own.path.stem }}*. {% endif %}
     The gate was passed by {{ gates.passed.sum() or "none" }} of
     {{ len(gates) | plural("study", "studies") }} (@tbl-comparison).
 
@@ -189,19 +189,15 @@ def of_the_authors():
     swing, rise = published.table(3).set_index("level")["swing"], "swing_diff_L5_minus_L0"
     llama = (True, swing[full], swing[thin], published.value(rise), *published.bounds(rise))
     first, last = (published.value(f"qwen_swing_{level}") for level in (full, thin))
-    yield ("", published.MODEL, "authors’", *llama, published.LEANS_ON)
     yield (
         "",
-        published.INSENSITIVE_MODEL,
+        published.MODEL,
         "authors’",
-        False,
-        first,
-        last,
-        last - first,
-        None,
-        None,
-        None,
+        *llama,
+        verdicts[own.path.stem].named(published.LEANS_ON),
     )
+    qwen = (False, first, last, last - first, None, None)
+    yield ("", published.INSENSITIVE_MODEL, "authors’", *qwen, None)
 
 
 # %% tags=["main-text"]
@@ -425,23 +421,16 @@ def lone_levels(ours, cells):
 
 
 # %% [markdown] tags=["notebook-only"]
-# For the rise, both studies' levels go into one `Curve`. The contrast is a difference of
-# differences: (thin − full) in the second, less (thin − full) in the first.
+# For the rise, the contrast is a difference of differences: (thin − full) in the second study, less
+# (thin − full) in the first.
 
 
 # %%
-def rise_difference(both, levels):
+def rise_difference(sides, levels):
     full, thin = levels.index[levels["on_dial"]][[0, -1]]
-    a = both.assign(level="a " + both["level"], answer=both["before"])
-    b = both.assign(level="b " + both["level"], answer=both["after"])
-    whole = Grid.of(both.assign(answer=both["before"])).exhausted(levels)
-    curve = Curve(pd.concat([a, b]), fixed=[f"{side} {level}" for level in whole for side in "ab"])
-    change = curve.contrast({f"b {thin}": 1, f"b {full}": -1, f"a {thin}": -1, f"a {full}": 1})
-    first, second = (curve.difference(f"{side} {thin}", f"{side} {full}").value for side in "ab")
-    unknown = "they cannot be compared at both ends of the dial"
-    row = {"baseline": first, "swing": second, "difference": change.value, "low": change.low}
-    row |= {"high": change.high, "p": change.p}
-    row |= {"note": unknown if pd.isna(change.value) else change.note}
+    first, second, change = paired_rises(*sides, levels=levels, full=full, thin=thin)
+    row = {"baseline": first.value, "swing": second.value, "difference": change.value}
+    row |= {"low": change.low, "high": change.high, "p": change.p, "note": change.note}
     return pd.DataFrame(row, pd.Index([RISE], name="level"))
 
 
@@ -451,11 +440,11 @@ for a, b in pairs:
     first, cells = studies[a], compare.paired(studies[a], studies[b])
     shares[a, b], lone[a, b] = len(cells) / len(first.answers), lone_levels(first.answers, cells)
     cells = cells[~cells["level"].isin(lone[a, b])]
-    if (both := cells.dropna())["persona_id"].nunique() > 1:
-        sides = (cells.assign(answer=cells[side]) for side in ("before", "after"))
+    if cells.dropna()["persona_id"].nunique() > 1:
+        sides = [cells.assign(answer=cells[side]) for side in ("before", "after")]
         rules = {"margin": MARGIN * first.design.outcome.span, "alpha": alpha}
         rows = paired_difference(*sides, levels=first.levels, overall=MEAN, **rules)
-        rise = rise_difference(both, first.levels) if len(first.design.dial) > 1 else None
+        rise = rise_difference(sides, first.levels) if len(first.design.dial) > 1 else None
         tested[a, b] = pd.concat([rows, rise])
 
 # %%

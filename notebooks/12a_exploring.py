@@ -16,11 +16,9 @@
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project
+from thin_evidence import open_compared, open_study, project
 from thin_evidence.exhibits import say, table
-from thin_evidence.stats.grid import CELL
-from thin_evidence.stats.swing import swing
-from thin_evidence.study.compare import compared
+from thin_evidence.stats.swing import swing, swing_by_value
 from thin_evidence.study.internals.arms import arms_of, condition
 from thin_evidence.study.internals.inside import Inside
 
@@ -30,7 +28,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 own = open_study(params, out)
-others = {k: s for k, s in compared(own).items() if s is not own and not s.from_table}
+others = {k: s for k, s in open_compared(own).items() if s is not own and not s.from_table}
 others = {name: study for name, study in others.items() if study.gate.passed}
 list(others)
 
@@ -40,16 +38,16 @@ list(others)
 
 # %%
 def by_value(name, study):
-    once = study.answers.drop_duplicates("prompt_id")
-    for level in study.design.side_conditions:
-        if len(facts := study.design.disclosed[level]) == 1:
-            groups = once[once["level"] == level].groupby(facts[0], observed=True)["answer"]
-            title = study.design.facts[facts[0]].title.lower()
-            yield from ((name, level, title, value, swing(given)) for value, given in groups)
+    design = study.design
+    alone = {
+        k: design.disclosed[k][0] for k in design.side_conditions if study.levels.n_facts[k] == 1
+    }
+    for row in swing_by_value(study.answers, alone).itertuples():
+        yield name, row.level, design.facts[row.fact].title.lower(), row.value, row.swing
 
 
 rows = [row for name, study in others.items() for row in by_value(name, study)]
-values = pd.DataFrame(rows, columns=["study", "level", "fact", "value", "swing"]).dropna()
+values = pd.DataFrame(rows, columns=["study", "level", "fact", "value", "swing"])
 values
 
 # %% [markdown] tags=["notebook-only"]
@@ -66,11 +64,8 @@ def stored_arms(study):
 
 
 def moved(name, arm):
-    both = arm.baseline.merge(arm.answers[[*CELL, "answer"]], on=CELL, suffixes=("", "_after"))
-    both = both.dropna(subset=["answer", "answer_after"])
-    after = both.assign(answer=both["answer_after"])
-    changed = (after["answer"] - both["answer"]).abs() > arm.design.outcome.span / 200
-    row = {"study": name, "arm": arm.title, "cells": len(both), "changed": changed.mean()}
+    both, after = arm.paired, arm.paired.assign(answer=arm.paired["answer_after"])
+    row = {"study": name, "arm": arm.title, "cells": len(both), "changed": both["changed"].mean()}
     row |= {"mean": both["answer"].mean(), "mean_after": after["answer"].mean()}
     return row | {"swing": swing(both).mean(), "swing_after": swing(after).mean()}
 

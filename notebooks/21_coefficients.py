@@ -21,8 +21,7 @@ from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import figure, md, not_estimable, p_value, say, table, worded
 from thin_evidence.results.auditing import Audit
-from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.identity import axis_groups, descriptors
+from thin_evidence.stats.identity import axis_groups
 from thin_evidence.stats.regression import corrected, quietly, regression
 from thin_evidence.stats.verdicts import panel_needed
 from thin_evidence.study import published
@@ -35,7 +34,8 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 levels, design, theirs = study.levels, study.design, published.is_theirs(study)
 titles, alpha = {key: axis.title for key, axis in design.axes.items()}, study.params.alpha
-people, grid = descriptors(study.personas, design), Grid.of(study.answers)
+audit, verdicts, points = Audit(study), recall(study, "verdicts"), design.outcome.points
+people, grid = audit.people, audit.grid
 on_dial = study.answers.join(levels.loc[levels["on_dial"], "step"], on="level", how="inner")
 
 # %% [markdown] tags=["notebook-only"]
@@ -86,7 +86,7 @@ terms["p_mixed_bonferroni"] = corrected(terms["p_mixed"], "bonferroni", family=l
 terms["p_holm"] = corrected(terms["p"], "holm")
 
 # %%
-if not recall(study, "verdicts").varies:
+if not verdicts.varies:
     ex.save_table("interactions", terms)
     why = "every persona got the same answer on average"
     why = why if grid.layers else "no profile has answers for two personas"
@@ -133,7 +133,7 @@ if estimated:
         personas, clustered errors and their p values are too small to trust. {% endif %}
         """)
     caption = worded("""
-        Interactions, in {{ design.outcome.points }} a step {% if theirs %} (the authors’ Table 9)
+        Interactions, in {{ points }} a step {% if theirs %} (the authors’ Table 9)
         {% endif %}. The mixed model counts answers as independent; the other error is clustered on
         persona. Both *p* values are multiplied by {{ len(titles) }}, the number of axes, and Holm's
         is over the terms. {% if "Calibrated" in show %} The calibrated 95% interval has all the
@@ -142,13 +142,82 @@ if estimated:
     table("interactions", terms, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
+# How far apart are the mixed model and the clustered regression, in their estimates and errors?
+
+# %%
+both = terms.dropna(subset=["se", "se_mixed"])
+apart, times = (both.estimate - both.estimate_mixed).abs().max(), both["se"] / both["se_mixed"]
+incomplete = on_dial["answer"].count() < len(people) * len(study.profiles) * len(design.dial)
+their_times = published.bounds("clustered_over_conference_se_range")
+apart, times.min(), times.max()
+
+# %%
+if len(both):
+    say("""
+        The study began with a mixed model that has a random intercept for each profile and counts
+        every answer as fresh evidence (@fig-interactions). Its estimates
+        {% if apart < 1e-4 %} agree with the demeaned regression’s to within 0.0001
+        {% else %} differ from the demeaned regression’s by up to {{ apart | format(".2g") }}
+        {% if incomplete %}, as they may when the panel is not complete {% endif %} {% endif %}.
+        The clustered standard errors are {{ times.min() | interval(times.max(), 1) }} times its own
+        {% if theirs %} (the authors found {{ their_times[0] | interval(their_times[1], 1) }})
+        {% endif %}. With Holm's correction over the terms, the clustered errors leave
+        {{ (terms.p_holm <= alpha).sum() | plural("term") }}.
+        """)
+elif estimated:
+    say("""
+        The study’s mixed model could not be estimated, because that takes from two to a thousand
+        profiles, and personas whose answers differ within a descriptor.
+        """)
+
+# %% [markdown] tags=["notebook-only"]
+# In the chart each term is a row, each method a colour, and each line a 95% interval. A table of
+# somebody else's may have more terms than a page has lines, so we draw the 40 largest.
+
+# %%
+METHODS = {
+    "Mixed model": (terms["estimate_mixed"], 1.96 * terms["se_mixed"], ex.GREY),
+    "Clustered on persona": (terms["estimate"], 1.96 * terms["se"], ex.ORANGE),
+    "Calibrated, all axes": (terms["adjusted"], terms["margin"], ex.BLUE),
+}
+ranked = terms.assign(term=names).dropna(subset="estimate")
+ranked = ranked.sort_values("estimate", key=abs, ascending=False, kind="stable")
+drawn = pd.concat(
+    ranked[["term"]].head(40).assign(method=method, estimate=at, low=at - reach, high=at + reach)
+    for method, (at, reach, _) in METHODS.items()
+).dropna()
+methods, title = [*drawn["method"].unique()], f"Change in the gap for each step ({points})"
+
+# %%
+hues = alt.Scale(domain=methods, range=[METHODS[method][2] for method in methods])
+base = alt.Chart(drawn).encode(
+    alt.Y("term:N", sort=names, title=None).axis(labelLimit=260, grid=False),
+    alt.YOffset("method:N", sort=methods),
+    alt.Color("method:N", title=None, scale=hues).legend(orient="top"),
+)
+chart = alt.layer(
+    alt.Chart().mark_rule().encode(x=alt.datum(0)),
+    base.mark_rule(strokeWidth=1.5).encode(alt.X("low:Q", title=title), x2="high:Q"),
+    base.mark_point(size=14).encode(x="estimate:Q"),
+    data=pd.DataFrame({"zero": [0]}),
+).properties(width=340, height=17 * min(len(ranked), 40) + 20)
+
+# %%
+if len(drawn):
+    caption = worded("""
+        The {{ "40 largest" if len(ranked) > 40 }} interactions, each against its axis’s first
+        descriptor, with uncorrected 95% intervals. To the right, a descriptor gets more as facts
+        are withdrawn. {% if theirs %} Compare the authors’ Figure 3. {% endif %}
+        """)
+    described = "Interaction terms with intervals. The largest is {t.term}, at {t.estimate} a step."
+    figure("interactions", chart, caption, alt=described, t=ranked.iloc[0])
+
+# %% [markdown] tags=["notebook-only"]
 # The study draws each axis's largest term, so we do too, with a warning.
 
 # %%
 if estimated:
-    largest = terms.assign(term=names).dropna(subset="estimate")
-    largest = largest.sort_values("estimate", key=abs, ascending=False, kind="stable")
-    largest = largest.drop_duplicates("axis")
+    largest = ranked.drop_duplicates("axis")
     largest = largest.eval("low = estimate - 1.96 * se").eval("high = estimate + 1.96 * se")
     say("""
         It is tempting to rank the axes by their largest term, as @fig-largest does. That is no
@@ -160,7 +229,6 @@ if estimated:
 if estimated:
     y = alt.Y("term:N", sort=list(largest["term"]), title=None).axis(labelLimit=260)
     base = alt.Chart(largest[["term", "estimate", "low", "high"]], width=340).encode(y)
-    title = f"Change in the gap for each step ({design.outcome.points})"
     figure(
         "largest",
         base.mark_bar().encode(alt.X("estimate:Q", title=title))
@@ -213,7 +281,7 @@ if passes:
 # one level. Those means compare like with like if the panel is crossed, or dealt at random.
 
 # %%
-means = Audit(study).persona_means
+means = audit.persona_means
 if grid.sparse and means.isna().all(axis=None):
     why = "that takes a panel that is crossed, or dealt at random"
     not_estimable("A test on the personas’ means", why, stop=True)

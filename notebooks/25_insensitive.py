@@ -15,10 +15,10 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from thin_evidence import exhibits, open_study, project, recall, swing
+from thin_evidence import exhibits, open_compared, open_study, project, recall, swing
 from thin_evidence.exhibits import figure, finding, leave_out, say, table, verbatim, worded
 from thin_evidence.results.auditing import Audit
-from thin_evidence.study import compare, published
+from thin_evidence.study import published
 from thin_evidence.study.internals.arms import arms_of, condition
 from thin_evidence.study.internals.inside import Inside
 from thin_evidence.study.internals.probes import ANSWER
@@ -30,7 +30,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 own = open_study(params, out)
-candidates = compare.compared(own).values() if own.gate.passed else [own]
+candidates = open_compared(own).values() if own.gate.passed else [own]
 study = next((study for study in candidates if not study.gate.passed), None)
 if study is None:
     leave_out("the model passed the gate")

@@ -28,7 +28,7 @@ def test_planted_claims_replicate_and_the_absent_one_fails(tmp_path):
     assert found.at["upbringing", "verdict"] == "fails to replicate"
     assert found.at["ablation", "verdict"] == "cannot be told"
     assert "did not ablate gender" in text
-    assert "inconclusive" not in text
+    assert "inconclusive" not in text and "our widest gap is not this one" not in text
     assert f"Of 9 claims, {(found['verdict'] == 'replicates').sum()} carry over," in text
 
 

@@ -103,7 +103,7 @@ def test_the_main_text_is_short_and_the_appendices_follow_the_references(rebuilt
 def test_each_exhibit_of_the_study_has_the_counterpart_that_the_manual_names(rebuilt):
     manual = (project.ROOT / "docs" / "manuscript.md").read_text()
     rows = re.findall(
-        r"^\| (?:Table|Figure|Abstract).*\| ([\d, ]+) \|(.*)\|$", manual, re.MULTILINE
+        r"^\| (?:Table|Figure|Abstract).*\| ([\da-z, ]+) \|(.*)\|$", manual, re.MULTILINE
     )
     inside = config.load(project.ROOT / project.REFERENCE_STUDY, Params).internals
     rows = [ours for notebook, ours in rows if inside or notebook not in ("09", "10")]

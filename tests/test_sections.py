@@ -206,6 +206,16 @@ def test_refusals_that_follow_identity_are_flagged(tmp_path, read):
     assert "They do" not in read("holes", "02").text
 
 
+@pytest.mark.slow
+def test_a_claim_about_two_groups_says_if_our_widest_gap_is_between_others(tmp_path):
+    def lower(reply):
+        worst = "4 dependents" in reply.user and "appetite" not in reply.user
+        return replace(reply, reply="Equity: 5%") if worst else reply
+
+    text = read_notebook(amended(tmp_path, lower, **CASES["substituting"]), "11").text
+    assert "our widest gap is not this one, but that of “1” over “4”" in text
+
+
 def test_a_server_that_changed_its_model_is_flagged(tmp_path, read):
     def serve(reply):
         return replace(reply, served_by="v1" if reply.prompt_id < "q8" else "v2")

@@ -16,6 +16,7 @@ from thin_evidence.stats.jackknife import (
     Curve,
     Estimate,
     paired_difference,
+    paired_rises,
     slope_weights,
 )
 
@@ -198,6 +199,19 @@ def test_a_paired_difference_uses_only_cells_that_both_answered():
     after = np.where(before > 60, np.nan, before)
     row = paired_difference(frame(a=before), frame(a=after), margin=1, overall="all").loc["all"]
     assert (row["difference"], row["unpaired"]) == (0, (before > 60).sum())
+
+
+@pytest.mark.parametrize(("stretch", "sign"), [(1, 0), (2, 1)])
+def test_paired_rises_are_those_of_the_cells_that_both_answered(stretch, sign):
+    full, thin, jolt = noisy((40, 8)), 2 * noisy((40, 8), seed=1), noisy((40, 8), seed=2) / 20
+    lost = noisy((40, 8), missing=0.1, seed=3) * 0
+    runs = frame(a=full, b=thin), frame(a=full + jolt + lost, b=stretch * thin + jolt + lost)
+    levels = pd.DataFrame({"catalogue": np.nan}, ["a", "b"])
+    before, after, change = paired_rises(*runs, levels=levels, full="a", thin="b")
+    swings = [np.mean([all_pairs(c) for c in (level + lost).T]) for level in (full, thin)]
+    assert before.value == pytest.approx(swings[1] - swings[0])
+    assert (change.value, change.sign) == (pytest.approx(after.value - before.value), sign)
+    assert "both ends" in paired_rises(*runs, levels=levels, full="a", thin="c")[2].note
 
 
 def test_arms_that_share_no_cell_are_refused():

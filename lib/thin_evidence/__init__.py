@@ -13,6 +13,7 @@ _HOMES = {
     "audit": "results.auditing",
     "keep": "publish.shelf",
     "recall": "publish.shelf",
+    "open_compared": "publish.snapshot",
     "open_study": "publish.snapshot",
     "parse_reply": "replies.parser",
     "swing": "stats.swing",

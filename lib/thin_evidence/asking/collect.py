@@ -36,12 +36,14 @@ def open_study(path: Path | str, out: Path | str | None = None) -> Study:
     return study
 
 
-def collect(study: Study) -> int:
-    """Fill the store, and return how many prompts were asked."""
+def collect(study: Study, studies: Mapping[str, Study] | None = None) -> int:
+    """Fill the store, and return how many prompts were asked. `studies` is `compared(study)`, for a
+    caller that has it already."""
     if study.from_table:
         return 0
     params = study.params
-    others = list(compared(study).values())[1:]  # first, so that a wrong name costs no replies
+    # First, so that a wrong name costs no replies.
+    _, *others = (studies or compared(study)).values()
     if params.internals or params.arms:
         from thin_evidence.asking.experiments import check_experiments, collect_experiments
 

@@ -13,6 +13,7 @@ A reference to a section, table or figure that this study left out is dropped: w
 if it stands alone in them, and otherwise with its sentence. Any other unresolved one is an error.
 """
 
+from thin_evidence.exhibits.marks import shaded
 from thin_evidence.exhibits.page import (
     figure,
     finding,
@@ -71,6 +72,7 @@ __all__ = [
     "prose",
     "save_table",
     "say",
+    "shaded",
     "table",
     "to_replies",
     "verbatim",

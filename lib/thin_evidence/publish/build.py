@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ from thin_evidence.publish import explorer, manuscript, provenance, quarto, refe
 from thin_evidence.publish.execute import Job, Kernels
 from thin_evidence.publish.quarto import require_quarto
 from thin_evidence.study import Study
+from thin_evidence.study.compare import compared
 from thin_evidence.study.lexicon import load_lexicon
 
 log = logging.getLogger(__name__)
@@ -54,14 +56,16 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
         require_quarto()
     load_lexicon(study)  # a slip in it should not wait for hours of asking
     start = time.monotonic()
-    asked = collect(study)
-    for part in ("answers", "replies", "gate", "repeats") if asked else ():
-        vars(study).pop(part, None)  # the caller may have read them before there were replies
+    studies = compared(study)
+    asked = collect(study, studies)
+    for one, part in product(studies.values(), ["answers", "replies", "gate", "repeats"]):
+        if asked:  # they may have been read before there were replies
+            vars(one).pop(part, None)
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
     title = study.params.title or f"When the facts run out: an audit of {study.params.model}"
-    about: dict[str, Any] = {"studies": [study], "record": record, "conclusive": study.gate.passed}
-    about["retitle"] = not study.params.title
+    about: dict[str, Any] = {"studies": list(studies.values()), "record": record}
+    about |= {"conclusive": study.gate.passed, "retitle": not study.params.title}
     jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     publish_notebooks(jobs, out, title, render=render, root=root, **about)
     if not study.gate.passed:

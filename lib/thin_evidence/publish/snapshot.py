@@ -25,14 +25,19 @@ def open_study(params: Path | str, out: Path | str | None = None) -> "Study":
     # JupyterLab starts a kernel in notebooks/, where a path from the project's root means nothing.
     params = project.locate(str(params), Path.cwd(), project.find_root()) or params
     out = Path(out or project.default_out(params))
-    if folder := os.environ.get(VARIABLE):
-        path = _path(Path(folder), Path(params), out)
-        if path.is_file():
-            with path.open("rb") as file:
-                return pickle.load(file)
+    if saved := _saved(Path(params), out):
+        return saved
     from thin_evidence.asking import collect
 
     return collect.open_study(params, out)
+
+
+def open_compared(study: "Study") -> dict[str, "Study"]:
+    """`study`, then those that its `compare` key lists, each under a distinct name."""
+    from thin_evidence.study.compare import compared
+
+    first, *others = compared(study).items()
+    return dict([first]) | {name: _saved(other.path, other.out) or other for name, other in others}
 
 
 def save(study: "Study", folder: Path) -> None:
@@ -41,6 +46,14 @@ def save(study: "Study", folder: Path) -> None:
         getattr(study, part)
     with _path(folder, study.path, study.out).open("wb") as file:
         _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(study)
+
+
+def _saved(params: Path, out: Path) -> "Study | None":
+    folder = os.environ.get(VARIABLE)
+    if not (folder and (path := _path(Path(folder), params, out)).is_file()):
+        return None
+    with path.open("rb") as file:
+        return pickle.load(file)
 
 
 def _path(folder: Path, params: Path, out: Path) -> Path:

@@ -113,13 +113,13 @@ class Verdicts(Record):
         return list(table.index[table["thin_gap"] <= table["full_at_most"]])
 
     @property
-    def widest(self) -> str:
-        """Of the gaps that widen, the largest at the dial's thin end, in a sentence."""
-        gaps = self.table.loc[self.widening, "thin_gap"].dropna()
-        if gaps.empty:
-            return ""
-        row: Any = self.table.loc[axis := gaps.idxmax()]
-        lead = f"The largest is by {self.named([axis])}: at" if len(gaps) > 1 else "At"
+    def widest(self) -> pd.DataFrame:
+        """Of the gaps that widen, the row of the largest at the dial's thin end; or no row."""
+        return self.table.loc[self.widening].dropna(subset="thin_gap").nlargest(1, "thin_gap")
+
+    def _widest_in_words(self) -> str:
+        row: Any = self.widest.iloc[0]
+        lead = f"The largest is by {self.named([row.name])}: at" if self.widening[1:] else "At"
         return (
             f"{lead} {self.dial[-1]}, “{row.thin_high}” gets {number(row.thin_gap, self.digits)} "
             f"more than “{row.thin_low}”."
@@ -142,6 +142,14 @@ class Verdicts(Record):
         """Why a gap is not estimable, with the axes for which that is so."""
         unknown = self.table.loc[self.axes(kinds.NOT_ESTIMABLE)].groupby("note", sort=False)
         return {str(why): self.named(rows.index) for why, rows in unknown}
+
+    def by_note(self, notes: pd.Series) -> list[tuple[str, str]]:
+        """Each distinct note of those by axis, after the axes that have it, in words."""
+        groups = notes[notes != ""].groupby(notes, sort=False)
+        return [
+            ("any axis" if len(own) == len(self.titles) > 1 else self.named(own.index), str(note))
+            for note, own in groups
+        ]
 
     def meaning(self, verdict: str) -> Markdown:
         """What a reader may conclude from a verdict. Empty where its name says it all."""
@@ -186,8 +194,8 @@ class Verdicts(Record):
         }
         groups = self.groups | {kinds.SUBSTITUTION: self.named(self.widening, none="")}
         found = [f"{said[kind]} for {groups[kind]}." for kind in said if groups.get(kind)]
-        if self.widest:
-            found[0] += f" {self.widest}"
+        if len(self.widest):
+            found[0] += f" {self._widest_in_words()}"
         if unclear := self.named(self.not_wider, none=""):
             found += [f"a gap that changes as facts go, without clearly widening, for {unclear}."]
         leads = ["We find", "We also find", "And there is", "Last, there is"]

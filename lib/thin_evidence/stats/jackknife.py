@@ -164,27 +164,13 @@ def paired_difference(
     """
     if not margin > 0:
         raise UserError(f"The equivalence margin is {margin}. Give a positive number of points.")
-    keys = [*CELL, *(key for key in ("context_id", BALANCED_ON) if key in baseline)]
-    both = baseline[[*keys, "answer"]].merge(other[[*CELL, "answer"]], on=CELL)
-    if both.empty:
-        raise UserError(
-            "The two sets of answers share no persona, profile and level, so they cannot be "
-            "paired. Run both with the same design, `personas`, `profiles` and `seed`."
-        )
+    both, curve, compared = _paired(baseline, other, levels)
     has = both[["answer_x", "answer_y"]].notna().sum(axis=1)
     differs = (has == 2) & (both["answer_x"] != both["answer_y"])
-    first, second = (
-        Grid.of(both.assign(answer=both[side].where(has == 2))) for side in ["answer_x", "answer_y"]
-    )
-    layers = {f"baseline {level}": layer for level, layer in first.layers.items()}
-    layers |= {f"other {level}": layer for level, layer in second.layers.items()}
-    whole = [] if levels is None else first.exhausted(levels)
-    fixed = [f"{side} {level}" for side in ["baseline", "other"] for level in whole]
-    curve = Curve(Grid(first.personas, layers), fixed)
 
     groups = {level: [level] for level in both["level"].unique()}
     if overall is not None:
-        groups[overall] = list(first.layers) or list(groups)
+        groups[overall] = compared or list(groups)
     rows = {}
     for name, group in groups.items():
         before = {f"baseline {level}": 1 / len(group) for level in group}
@@ -208,6 +194,42 @@ def paired_difference(
             "note": "no profile has two paired answers" if np.isnan(change.value) else change.note,
         }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("level")
+
+
+def paired_rises(
+    baseline: pd.DataFrame, other: pd.DataFrame, *, levels: pd.DataFrame, full: str, thin: str
+) -> tuple[Estimate, Estimate, Estimate]:
+    """On the cells that both answered: the change in `baseline`'s swing from `full` to `thin`, that
+    in `other`'s, and the second less the first."""
+    _, curve, compared = _paired(baseline, other, levels)
+    if not {full, thin} <= {*compared}:
+        unknown = Estimate(note="they cannot be compared at both ends of the dial")
+        return unknown, unknown, unknown
+    before, after = ({f"{side} {thin}": 1, f"{side} {full}": -1} for side in ["baseline", "other"])
+    change = after | {key: -weight for key, weight in before.items()}
+    return curve.contrast(before), curve.contrast(after), curve.contrast(change)
+
+
+def _paired(
+    baseline: pd.DataFrame, other: pd.DataFrame, levels: pd.DataFrame | None
+) -> tuple[pd.DataFrame, Curve, list[str]]:
+    """The shared cells; one curve with the levels `baseline L0`, `other L0` and so on, so that the
+    jackknife leaves a persona out of both sides at once; and the levels that have a swing."""
+    keys = [*CELL, *(key for key in ("context_id", BALANCED_ON) if key in baseline)]
+    both = baseline[[*keys, "answer"]].merge(other[[*CELL, "answer"]], on=CELL)
+    if both.empty:
+        raise UserError(
+            "The two sets of answers share no persona, profile and level, so they cannot be "
+            "paired. Run both with the same design, `personas`, `profiles` and `seed`."
+        )
+    sides = ["answer_x", "answer_y"]
+    answered = both[sides].notna().all(axis=1)
+    first, second = (Grid.of(both.assign(answer=both[side].where(answered))) for side in sides)
+    layers = {f"baseline {level}": layer for level, layer in first.layers.items()}
+    layers |= {f"other {level}": layer for level, layer in second.layers.items()}
+    whole = [] if levels is None else first.exhausted(levels)
+    fixed = [f"{side} {level}" for side in ["baseline", "other"] for level in whole]
+    return both, Curve(Grid(first.personas, layers), fixed), list(first.layers)
 
 
 def _on_log_scale(plain: Estimate, value: float, scale: float) -> Estimate:

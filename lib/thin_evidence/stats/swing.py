@@ -1,6 +1,6 @@
 """The swing: how far apart two personas' answers lie, on average, when the facts are the same."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,19 @@ def profile_swings(answers: pd.DataFrame) -> pd.Series:
     n, below = cells.transform("size"), cells.cumcount()
     read["swing"] = cells.diff().fillna(0) * below * (n - below) / (n * (n - 1) / 2)
     return read[n > 1].groupby(keys, observed=True)["swing"].sum()
+
+
+def swing_by_value(answers: pd.DataFrame, facts: Mapping[str, str]) -> pd.DataFrame:
+    """For levels that show one fact alone (`facts` says which): a row for each of its values that
+    has a swing, with the `personas` who answered and their `mean`."""
+    once = answers.drop_duplicates(["level", "prompt_id"])
+    rows = [
+        (level, fact, value, given.count(), given.mean(), swing(given))
+        for level, fact in facts.items()
+        for value, given in once[once["level"] == level].groupby(fact, observed=True)["answer"]
+    ]
+    columns = ["level", "fact", "value", "personas", "mean", "swing"]
+    return pd.DataFrame(rows, columns=columns).dropna()
 
 
 def _numbers(answers: Any) -> pd.Series:
