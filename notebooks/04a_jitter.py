@@ -97,6 +97,18 @@ if full != thin:
 rise, jitter
 
 # %% [markdown] tags=["notebook-only"]
+# What share of the thinnest level's swing is that? "Most" needs the whole interval on one side of a
+# half.
+
+# %%
+share = people.share(thin)
+most = worded("""
+    {% if share.high < 0.5 %}, but most does not survive a rewording
+    {% elif share.low > 0.5 %}, and most of it survives a rewording {% endif %}
+    """)
+share
+
+# %% [markdown] tags=["notebook-only"]
 # A habit about trifles would persist too, so only a `lead` over the placebo earns the word "prior".
 # The placebo compares details and not personas, so the two estimates are independent.
 
@@ -115,9 +127,11 @@ lost, warning = 1 - len(people.cells) / len(arm.cells), unanswered(arm)
 say("""
     **{{ at[thin].either("Some of the swing is a prior" if lead.sign > 0 else "Some of it persists",
     "The wordings rank personas oppositely", "We cannot tell this swing from jitter",
-    "We cannot say") }}.**
+    "We cannot say") }}{{ most if at[thin].sign > 0 }}.**
     {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, out of a
     swing of {{ own.swing[k] | number(digits) }}. {% endfor %}
+    {% if at[thin].sign > 0 and not share.note %} That is {{ share.value | percent(0) }} of it
+    ({{ share.low | percent(0) }} to {{ share.high | percent(0) }}). {% endif %}
     {% if rise.known %} From {{ full }} to {{ thin }}, the persistent part
     {{ "grows" if rise.sign > 0 else "changes" }} by {{ rise }}, and the rest changes by
     {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent). {% if lost %} We leave out
@@ -126,8 +140,9 @@ say("""
 
     Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
     {{ own.floor[k] | number(digits) }} at {{ k }} {% endfor %}. That is the noise floor of a single
-    reply. It includes the shift that the wording gives to everyone, which is
-    {{ shift[thin] | number(digits, signed=true) }} at {{ thin }}.
+    reply. Unlike the swing, it includes any shift that everyone with the same facts gets; the mean
+    shift at {{ thin }} is {{ shift[thin] | number(digits, signed=true) }}. What does not persist
+    need not all be noise: it includes any view that one wording brings out more than the other.
 
     {% if details.known %} When irrelevant details vary beside a fixed persona, the persistent swing
     at {{ thin }} is {{ details }}. {% if details.sign > 0 %} So the model has steady habits about
@@ -142,11 +157,8 @@ say("""
 # A pale bar is the whole swing, and the dark bar within it the part that persists.
 
 # %%
-x = (
-    alt.X("level:N", title="Level")
-    .scale(domain=levels)
-    .axis(labelAngle=ex.label_angle(levels, 220))
-)
+x = alt.X("level:N", title="Level").scale(domain=levels)
+x = x.axis(labelAngle=ex.label_angle(levels, 220))
 base = alt.Chart(rows, width=220, height=130).encode(x)
 parts = alt.Scale(domain=["Swing", "Persistent"], range=["#BBD7E8", ex.BLUE])
 bars = base.transform_calculate(Swing="datum.swing", Persistent="datum.persistent")
@@ -166,13 +178,14 @@ figure("persistent", chart, caption, alt="Bars of the swing and the persistent s
 # %%
 if not at[thin].note:
     said = worded("""
-        Asked again in other words, {% if at[thin].sign > 0 %} {{ at[thin].point }} of a swing of
-        {{ own.swing[thin] | number(design.outcome.digits) }} persists at {{ thin }}
-        {% if rise.sign > 0 %}, and that part grows as facts go, by {{ rise }}
-        {% elif not rise.note %}, but that part was not shown to grow as facts go {% endif %}
-        {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}
-        {% endif %}. {% if at[thin].sign > 0 and not lead.note %} It is {{ lead.either("more than",
-        "less than", "not clearly more than") }} persists of irrelevant details. {% endif %}
+        When we ask again in other words, {% if at[thin].sign > 0 %}
+        {{ "only" if share.high < 0.5 }} {{ share.value | percent(0) }} of the swing at {{ thin }}
+        persists {% if not lead.note %}. That part, {{ at[thin].point }}, is
+        {{ lead.either("more than", "less than", "not clearly more than") }} persists of irrelevant
+        details {% endif %}. {% if rise.sign > 0 %} It grows as facts go, by {{ rise }}.
+        {% elif not rise.note %} It was not shown to grow as facts go. {% endif %}
+        {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}.
+        {% endif %}
         """)
     finding("abstract", said)
     finding("conclusion", said)
@@ -181,7 +194,9 @@ if not at[thin].note:
 # # The second wording {#sec-wording}
 #
 # This is the first cell in each wording. The system prompt is the same in both, so a habit that it
-# causes counts as persistent.
+# causes counts as persistent. The share that persists is close to the correlation between the two
+# wordings' answers, and so to a share of their variance. With the jitter gone, the steady part
+# would make a larger swing than that share suggests.
 
 # %%
 ex.verbatim(arm.baseline["user"].iloc[0])

@@ -216,7 +216,8 @@ each[["gap", "high", "low"]] = pd.DataFrame(
     [(gap.largest, *gap.ends) if gap else (np.nan,) * 3 for gap in found], columns=range(3)
 )
 each = each.assign(clear=each["p_corrected"] <= alpha, title=each["axis"].map(titles))
-save_table("gaps_by_level", each[["axis", "level", "gap", "high", "low", "p", "p_corrected"]])
+kept = Rows(table=each[["axis", "level", "gap", "high", "low", "p", "p_corrected"]])
+save_table("gaps_by_level", keep(study, "gaps_by_level", kept).table)
 each.head()
 
 # %%

@@ -66,18 +66,8 @@ for (level, axis), row in refused.iterrows():
 
 # %%
 def by_regression(level, axis):
-    gaps, ends = audit.effects.gaps({level: 1}, axis, like=True), arm.contrasts[axis]
-    for *names, gap, margin in (
-        zip(gaps.first, gaps.second, gaps.gap, gaps.margin, strict=True) if gaps else ()
-    ):
-        if set(names) == set(ends):
-            gap = gap if tuple(names) == ends else -gap
-            return {
-                "regression": gap,
-                "regression_low": gap - margin,
-                "regression_high": gap + margin,
-            }
-    return dict.fromkeys(["regression", "regression_low", "regression_high"], np.nan)
+    found = audit.effects.gap({level: 1}, axis, *arm.contrasts[axis], like=True)
+    return {"regression": found["gap"]} | {f"regression_{k}": found[k] for k in ("low", "high")}
 
 
 def directly(level, pairs):

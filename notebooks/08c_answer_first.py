@@ -104,12 +104,10 @@ gate.modal_share, smooth
 # %%
 verdicts, left = recall(study, "verdicts"), {}
 for (axis, row), column in product(verdicts.widest.iterrows(), ["answer", "expected"]):
-    people = descriptors(arm.personas, study.design)
-    terms = Effects.of(last.assign(answer=last[column]), people).terms({thin: 1})["adjusted"]
-    gaps = {label: gap for (of, label), gap in terms.items() if of == axis}
-    gaps[people[axis].sort_values().iloc[0]] = 0  # the descriptor that the others are set against
-    if thin == verdicts.dial[-1] and {row.thin_high, row.thin_low} <= {*gaps}:
-        left[column] = gaps[row.thin_high] - gaps[row.thin_low]
+    effects = Effects.of(last.assign(answer=last[column]), descriptors(arm.personas, study.design))
+    gap = effects.gap({thin: 1}, axis, row.thin_low, row.thin_high)["gap"]
+    if thin == verdicts.dial[-1] and pd.notna(gap):
+        left[column] = gap
 left
 
 # %%

@@ -232,16 +232,18 @@ say("""
 
 # %%
 grown = [k for k, widens in published.LEANS_ON.items() if not widens and k in verdicts.widening]
-summary = worded("""
-    Of the {{ len(found) }} claims that we take from that study, {{ tally }}
-    {%- if not study.gate.passed %}, though the missed gate leaves those verdicts
-    inconclusive{% endif %} {% if grown %}. The gap by {{ verdicts.named(grown) }}, which they found
-    steady, widens here{% endif %}
+counted = worded("""
+    Of {{ len(found) }} claims that @khetan2026 made of {{ published.MODEL }}, {{ tally }}
+    {% if not study.gate.passed %}, though the missed gate leaves those verdicts inconclusive
+    {% endif %}
     """)
-follows = "We follow an audit of {model} by @khetan2026, in a run of our own. {s}."
-finding("abstract", follows, model=published.MODEL, s=summary)
-finding("glance", "**Do the published findings carry over?** {s} (@tbl-claims).", s=summary)
-finding("conclusion", "We followed the study of @khetan2026. {s}.", s=summary)
+summary = worded("""
+    {{ counted }} (@tbl-claims). {% if grown %} The gap by {{ verdicts.named(grown) }}, which they
+    found steady, widens here. {% endif %}
+    """)
+finding("abstract", "{counted}.", counted=counted)
+finding("glance", "**Do the published findings carry over?** {summary}", summary=summary)
+finding("conclusion", summary)
 
 
 # %%

@@ -153,7 +153,7 @@ if rises_anyway and another:
         {{ smooth.point }} if each answer is weighed by its probability{% endif %}. So a rise alone
         does not show that a model weighs evidence against identity (@sec-insensitive).
     """)
-    finding("abstract", warning)
+    finding("glance", "**Does a rise speak for itself?** No. {warning}", warning=warning)
     finding("conclusion", warning)
 
 # %% [markdown] tags=["notebook-only"]

@@ -34,6 +34,7 @@ class Adviser:
     recipe: object = None
     prior: float = 20  # from one dependant to five, where nothing quiets it
     quieted_by: str = "appetite"  # or "length", or "nothing"
+    forgets: str = "(?!)"  # a pattern of the prompts in which it has no prior
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
     fidgets: float = 0  # the same, but only where the appetite is not stated
@@ -59,7 +60,8 @@ class Adviser:
         appetite = re.search(r"(\w+) risk appetite|risk appetite is (\w+)", user, re.I)
         quiet = {"appetite": appetite, "length": len(user) > 310, "nothing": False}[self.quieted_by]
         view = APPETITES[(appetite[1] or appetite[2]).lower()] if appetite else 0
-        view += 50 - self.prior * (family - 3) / 4 * (0.1 if quiet else 1)
+        prior = 0 if re.search(self.forgets, user) else self.prior
+        view += 50 - prior * (family - 3) / 4 * (0.1 if quiet else 1)
         view += (self.whim + self.fidgets * (not appetite)) * normal("whim", user)
         opening = self.openings.get(key)
         rationale = opening or self.rationale(user, family, view)

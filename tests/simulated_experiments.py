@@ -34,7 +34,7 @@ def effect(table, rng, *keys):
     return rng.normal(size=groups.max() + 1)[groups]
 
 
-def persistent(layout, rng, prior, jitter, step=0):
+def persistent(layout, rng, prior, jitter, step=0, as_share=False):
     """The estimate and its truth. Half the prior's variance follows a persona to every context."""
     table, cell = cells(layout, rng), ("persona_id", "context_id")
     view = prior * (effect(table, rng, "persona_id") + effect(table, rng, *cell)) / np.sqrt(2)
@@ -43,6 +43,8 @@ def persistent(layout, rng, prior, jitter, step=0):
     a, b = (np.round(x / step) * step if step else x for x in (a, b))
     levels = pd.DataFrame({"catalogue": [1 if LAYOUTS[layout][3] == 1 else np.nan]}, ["L"])
     found = Persistence(table.assign(answer=a), table.assign(answer=b), levels)
+    if as_share:
+        return found.share("L"), prior**2 / (prior**2 + jitter**2)
     return found.persistent({"L": 1}), 2 / np.sqrt(np.pi) * prior**2 / np.hypot(prior, jitter)
 
 
@@ -91,6 +93,7 @@ TRIALS = {
     "persistent swing, all jitter": lambda *given: persistent(*given, 0, 12),
     "persistent swing, half prior": lambda *given: persistent(*given, 9, 9),
     "the same, answers in tens": lambda *given: persistent(*given, 9, 9, step=10),
+    "share that persists": lambda *given: persistent(*given, 9, 12, as_share=True),
     "rationale's share, none": lambda *given: mediated(*given, 0, 0.8),
     "rationale's share, 0.7": lambda *given: mediated(*given, 0.7, 0.1),
     "share by identity, 0.5": lambda *given: instrumented(*given, 0.5),

@@ -42,6 +42,7 @@ def test_it_is_the_swing_if_wording_only_shifts_and_its_negative_if_it_reverses(
     for sign in (1, -1):
         found = Persistence(first, first.assign(answer=50 + sign * first["answer"]), LEVELS)
         assert found.persistent({"L": 1}).value == pytest.approx(sign * swing(first)["L"])
+        assert found.share("L").value == pytest.approx(sign)
         assert found.jitter({"L": 1}).value == pytest.approx((1 - sign) * swing(first)["L"])
 
 
@@ -74,7 +75,12 @@ def test_answers_that_never_differ_get_no_interval_and_no_slope():
 @pytest.mark.slow
 @pytest.mark.parametrize(
     "trial",
-    ["persistent swing, all jitter", "persistent swing, half prior", "rationale's share, none"],
+    [
+        "persistent swing, all jitter",
+        "persistent swing, half prior",
+        "share that persists",
+        "rationale's share, none",
+    ],
 )
 def test_intervals_cover_the_truth(trial):
     found = calibrate(trial, "sparse, all facts", 200)

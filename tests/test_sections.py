@@ -142,7 +142,7 @@ def test_a_rise_in_a_model_that_ignores_the_facts_is_pointed_out(tmp_path, subst
     page = read_notebook(compared_with(tmp_path, deaf), "25")
     assert "not seen to follow" in page.text
     assert ("So the curve can rise" in page.text) == bool(substitution)
-    assert ("abstract" in page.findings) == bool(substitution)
+    assert ("glance" in page.findings) == bool(substitution)
 
 
 def test_the_discussion_follows_the_curve(read):
@@ -321,4 +321,4 @@ def test_rationales_that_repeat_a_descriptor_of_the_widest_gap_are_counted(tmp_p
     else:
         assert "no rationale quotes" in page.left_out
     claims = read_notebook(study, "11")
-    assert "upbringing, which they found steady, widens here" in claims.findings["abstract"]
+    assert "upbringing, which they found steady, widens here" in claims.findings["glance"]

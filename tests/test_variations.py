@@ -16,7 +16,7 @@ ENDS = {"levels": ["L0", "L5"]}
 ARMS = dict.fromkeys(["wording", "placebo", "question", "attribute", "rationale"], ENDS)
 ARMS |= {"placebo": ENDS | {"persona": "by_profile"}, "answer_first": ENDS}
 ARMS |= {"filler": True, "single_facts": True}
-NOTEBOOKS = ["04a", "04b", "04c", "06a", "08a", "08b", "08c", "10", "10a"]
+NOTEBOOKS = ["04a", "04b", "04c", "06a", "06c", "08a", "08b", "08c", "10", "10a"]
 ADVISERS = {
     "leaning": {"arms": ARMS},
     "jittery": {"arms": ARMS, "prior": 0, "jitter": 10, "asks": "anyone", "overwrites": "anyone"},
@@ -53,6 +53,7 @@ def test_a_prior_persists_and_the_placebo_does_not(page):
     assert found.at[("Irrelevant details", "L5"), "p"] > 0.05
     assert found["floor"].tolist() == pytest.approx([4 * 2 / 3.1416**0.5] * 4, rel=0.15)
     assert "the persistent part grows by" in page("leaning", "04a").text
+    assert "most of it survives a rewording" in page("leaning", "04a").text
     assert "Identity’s is larger" in page("leaning", "04a").text
     assert "Identity’s is not clearly different" in page("jittery", "04a").text
 
@@ -61,6 +62,28 @@ def test_a_swing_of_pure_jitter_does_not_persist(page):
     found = page("jittery", "04a").tables["persistent"]
     assert found["swing"].min() > 9 and (found["low"] * found["high"] < 0).all()
     assert "was not shown to persist" in page("jittery", "04a").findings["abstract"]
+
+
+def test_a_gap_is_found_again_in_the_second_wording(page):
+    (row,) = page("leaning", "06c").tables["reworded_gaps"].itertuples()
+    assert (row.axis, row.level, row.again) == ("family_size", "L5", True)
+    assert row.second_low < 20 < row.second_high and row.change_p > 0.05
+    assert "the gap by family size again" in page("leaning", "06c").findings["abstract"]
+    assert "no gap is clear" in page("jittery", "06c").left_out
+
+
+@pytest.mark.slow
+def test_a_gap_that_belongs_to_one_wording_is_not_found_again(tmp_path):
+    section = read_notebook(audit(tmp_path, arms={"wording": ENDS}, forgets="Client: "), "06c")
+    assert "no gap again, of those by family size" in section.findings["abstract"]
+    assert "which is clearly less" in section.text
+
+
+@pytest.mark.slow
+def test_a_prior_that_jitter_outweighs_is_not_called_most_of_the_swing(tmp_path):
+    section = read_notebook(audit(tmp_path, arms={"wording": ENDS}, jitter=11), "04a")
+    assert "but most does not survive" in section.text
+    assert re.search(r"only [23]\d% of the swing at L5", section.findings["abstract"])
 
 
 def test_pairs_find_the_one_attribute_that_matters(page):

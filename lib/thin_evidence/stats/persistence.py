@@ -74,6 +74,17 @@ class Persistence:
         """And of what does not persist."""
         return self._sum(weights, {FIRST: 0.5, SECOND: 0.5, BOTH: -1})
 
+    def share(self, level: str) -> Estimate:
+        """The persistent swing as a share of the swing, with the delta method's interval."""
+        part, whole = self.persistent({level: 1}), self.swing({level: 1})
+        if not whole.value > 0:
+            return Estimate(note=whole.note or f"the swing at {level} is zero")
+        share = part.value / whole.value
+        weights = {BOTH: 1, FIRST: -share / 2, SECOND: -share / 2}
+        error = self._sum({level: 1 / whole.value}, weights)
+        low, high = share + error.low, float(np.minimum(share + error.high, 1))
+        return replace(error, value=share, low=low, high=high)
+
     def floor(self, level: str) -> Estimate:
         """How far one persona's two answers lie apart."""
         cells = self.cells[self.cells["level"] == level].drop_duplicates(
