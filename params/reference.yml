@@ -17,6 +17,7 @@ arms:
   profiles: 36
   levels: [L0, L5, L6]
   answer_first: {profiles: 301, levels: [L0, L3, L4, L5, L6]}
+  wording: {profiles: 100, levels: [L0, L3, L5]}
   placebo: {profiles: 72, levels: [L0, L5], persona: by_profile}
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
@@ -70,4 +71,4 @@ plan: |
   look, at each axis and level. What only that finds is marked, and was not planned. The plan lists
   the lesser departures, and the other analyses that we added.
 
-  Most of the further experiments are still being collected. None is read before it is complete.
+  Some of the further experiments are still being collected. None is read before it is complete.
