@@ -56,8 +56,8 @@ if (state := condition(arm)) != "intact":
 PERSONAS, DETAILS = "Personas", "Irrelevant details"
 runs = {PERSONAS: Persistence(arm.baseline, arm.answers, study.levels)}
 if placebo := running(study, "placebo"):
-    again = running(study, REWORDED_PLACEBO)
-    runs[DETAILS] = Persistence(placebo.answers, again.answers, placebo.level_table)
+    reworded = running(study, REWORDED_PLACEBO)
+    runs[DETAILS] = Persistence(placebo.answers, reworded.answers, placebo.level_table)
 people = runs[PERSONAS]
 levels = [level for level in study.levels.index if level in people.levels]
 if not levels:
@@ -90,23 +90,59 @@ rows
 dial = [level for level in design.dial if level in levels] or levels[:1]
 full, thin = dial[0], dial[-1]
 at = {k: Measured.of(people.persistent({k: 1}), study) for k in (full, thin)}
-rise = jitter = Measured(note="it takes two levels of the dial")
+rise = jitter = again = Measured(note="it takes two levels of the dial")
 if full != thin:
-    ends = {thin: 1, full: -1}
-    rise, jitter = (Measured.of(part(ends), study) for part in (people.persistent, people.jitter))
+    ends, parts = {thin: 1, full: -1}, (people.persistent, people.jitter, people.second)
+    rise, jitter, again = (Measured.of(part(ends), study) for part in parts)
 rise, jitter
 
 # %% [markdown] tags=["notebook-only"]
-# What share of the thinnest level's swing is that? "Most" needs the whole interval on one side of a
-# half.
+# The ratio of the persistent swing to the swing is about a correlation, and so a share of variance.
+# A swing grows as the root of variance, which tells how large the steady part would be by itself.
 
 # %%
-share = people.share(thin)
-most = worded("""
-    {% if share.high < 0.5 %}, but most does not survive a rewording
-    {% elif share.low > 0.5 %}, and most of it survives a rewording {% endif %}
-    """)
-share
+share, whole = people.share(thin), people.swing({thin: 1}).value
+alone = whole * max(share.value, 0) ** 0.5
+share, alone
+
+# %% [markdown] tags=["notebook-only"]
+# Does it all rest on one group? We leave out each descriptor in turn, if from a tenth to a half of
+# the personas have it, and keep the one whose absence lowers the persistent swing most.
+
+
+# %%
+def without(axis, label, among):
+    first = arm.baseline[(arm.baseline[axis] != label) & arm.baseline["level"].isin(among)]
+    return Persistence(first, arm.answers, study.levels)
+
+
+left = pd.Series(
+    {
+        (axis, label): without(axis, label, [thin]).persistent({thin: 1}).value
+        for axis in (design.axes if at[thin].sign > 0 else ())
+        for label, held in arm.personas[axis].value_counts(normalize=True).items()
+        if 0.1 <= held <= 0.5
+    },
+    dtype=float,
+).dropna()
+left.nsmallest(3)
+
+# %% [markdown] tags=["notebook-only"]
+# Leaving out any group moves an estimate by `chance`, and we tried many. So we say that it rests on
+# `one_group` only if it falls by over half, and by over three times that.
+
+# %%
+rest = rest_rise = Measured(note="no group could be left out")
+one_group = False
+if len(left):
+    axis, group = left.idxmin()
+    others = without(axis, group, [full, thin])
+    rest = Measured.of(others.persistent({thin: 1}), study)
+    rest_rise = Measured.of(others.persistent(ends), study) if full != thin else rest_rise
+    part = (arm.personas[axis] == group).mean()
+    chance = people.persistent({thin: 1}).se * (part / (1 - part)) ** 0.5
+    one_group = at[thin].value - rest.value > max(at[thin].value / 2, 3 * chance)
+rest, rest_rise
 
 # %% [markdown] tags=["notebook-only"]
 # A habit about trifles would persist too, so only a `lead` over the placebo earns the word "prior".
@@ -125,24 +161,34 @@ own, digits = rows[rows["varied"] == PERSONAS].set_index("level"), design.outcom
 shift = (people.cells["answer_y"] - people.cells["answer_x"]).groupby(people.cells["level"]).mean()
 lost, warning = 1 - len(people.cells) / len(arm.cells), unanswered(arm)
 say("""
-    **{{ at[thin].either("Some of the swing is a prior" if lead.sign > 0 else "Some of it persists",
-    "The wordings rank personas oppositely", "We cannot tell this swing from jitter",
-    "We cannot say") }}{{ most if at[thin].sign > 0 }}.**
-    {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, out of a
+    **{{ at[thin].either("Some of the swing persists", "The wordings rank personas oppositely",
+    "We cannot tell this swing from jitter", "We cannot say") }}.**
+    {% for k in at %} At {{ ex.at_level(study, k) }}, the persistent swing is {{ at[k] }}, against a
     swing of {{ own.swing[k] | number(digits) }}. {% endfor %}
-    {% if at[thin].sign > 0 and not share.note %} That is {{ share.value | percent(0) }} of it
-    ({{ share.low | percent(0) }} to {{ share.high | percent(0) }}). {% endif %}
     {% if rise.known %} From {{ full }} to {{ thin }}, the persistent part
     {{ "grows" if rise.sign > 0 else "changes" }} by {{ rise }}, and the rest changes by
-    {{ jitter }}. {% endif %} All are in {{ points }} (@fig-persistent). {% if lost %} We leave out
-    {{ lost | percent }} of the cells, which lack an answer in one wording. {% endif %}
-    {{ warning }}
+    {{ jitter }}. In the second wording alone, the whole swing changes by {{ again }}. {% endif %}
+    All are in {{ points }} (@fig-persistent). {% if lost %} We leave out {{ lost | percent }} of
+    the cells, which lack an answer in one wording. {% endif %} {{ warning }}
+
+    {% if not rest.note %} {% if one_group %} **Most of what persists rests on one group.**
+    {% endif %} To explore, we left out each group in turn. “{{ group }}”
+    ({{ design.axes[axis].title | lower }}) matters most: without it, the persistent swing at
+    {{ thin }} is {{ rest }}{% if not rest_rise.note %}, and its change along the dial is
+    {{ rest_rise }}{% endif %}. {% endif %} The second wording
+    {% if arm.design.persona != design.persona %} rearranges the description of the persona, but
+    {% endif %} keeps the words for each descriptor, so it cannot tell a view of people from a
+    reaction to those words.
 
     Rewording alone moves one persona's answer by {% for k in at %} {{ "and" if not loop.first }}
     {{ own.floor[k] | number(digits) }} at {{ k }} {% endfor %}. That is the noise floor of a single
     reply. Unlike the swing, it includes any shift that everyone with the same facts gets; the mean
-    shift at {{ thin }} is {{ shift[thin] | number(digits, signed=true) }}. What does not persist
-    need not all be noise: it includes any view that one wording brings out more than the other.
+    shift at {{ thin }} is {{ shift[thin] | number(digits, signed=true) }}.
+    {% if at[thin].sign > 0 and not share.note %} There the persistent swing is {{ share.value }} of
+    the swing ({{ share.low | interval(share.high) }}). That ratio, which explores, is a share of
+    variance and not of points: with normal answers and no jitter, the steady part would make a
+    swing of about {{ alone | number(digits) }}. {% endif %} What does not persist includes any view
+    that one wording brings out more than the other.
 
     {% if details.known %} When irrelevant details vary beside a fixed persona, the persistent swing
     at {{ thin }} is {{ details }}. {% if details.sign > 0 %} So the model has steady habits about
@@ -178,12 +224,14 @@ figure("persistent", chart, caption, alt="Bars of the swing and the persistent s
 # %%
 if not at[thin].note:
     said = worded("""
-        When we ask again in other words, {% if at[thin].sign > 0 %}
-        {{ "only" if share.high < 0.5 }} {{ share.value | percent(0) }} of the swing at {{ thin }}
-        persists {% if not lead.note %}. That part, {{ at[thin].point }}, is
-        {{ lead.either("more than", "less than", "not clearly more than") }} persists of irrelevant
-        details {% endif %}. {% if rise.sign > 0 %} It grows as facts go, by {{ rise }}.
+        When we ask again in other words, {% if at[thin].sign > 0 %} the swing that persists at
+        {{ thin }} is {{ at[thin].point }} {% if not lead.note %}, which is
+        {{ lead.either("more than", "less than", "not clearly more than") }} for irrelevant details
+        {% endif %}. {% if rise.sign > 0 %} It grows as facts go, by {{ rise }}.
         {% elif not rise.note %} It was not shown to grow as facts go. {% endif %}
+        {% if one_group %} But an exploratory check puts it down mostly to one group: without
+        “{{ group }}” it is {{ rest.point }} {% if rise.sign > 0 and rest_rise.sign < 1 %}, and is
+        not shown to grow {% endif %}. {% endif %}
         {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}.
         {% endif %}
         """)
@@ -194,9 +242,7 @@ if not at[thin].note:
 # # The second wording {#sec-wording}
 #
 # This is the first cell in each wording. The system prompt is the same in both, so a habit that it
-# causes counts as persistent. The share that persists is close to the correlation between the two
-# wordings' answers, and so to a share of their variance. With the jitter gone, the steady part
-# would make a larger swing than that share suggests.
+# causes counts as persistent.
 
 # %%
 ex.verbatim(arm.baseline["user"].iloc[0])

@@ -106,7 +106,8 @@ say("""
 if intact and rises:
     said = worded("""
         With filler in the place of the facts, the swing is {{ filled.point }} {% if stock %}, and
-        {{ padded.modal_share | percent(0) }} of the answers are the same {% endif %}. {{ verdict }}
+        {{ padded.modal_share | percent(0) }} of the answers are {{ padded.mode | format("g") }}
+        {% endif %}. {{ verdict }}
         """)
     finding("abstract", "{said}.", said=said)
     finding("conclusion", "{said} (@sec-length).", said=said)

@@ -13,20 +13,19 @@
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import open_study, project, recall
+from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.records import Rows
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.regression import corrected
+from thin_evidence.stats.verdicts import tests_by_level
 from thin_evidence.study.internals.arms import condition
 from thin_evidence.study.internals.variations import running
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
 out = None  # by default _output/<study>, where `make paper` keeps the replies
-
-# %% [markdown] tags=["notebook-only"]
-# For each axis we take its clearest gap in the audit, among the levels that were reworded.
 
 # %%
 study = open_study(params, out)
@@ -36,10 +35,6 @@ verdicts, by_level = recall(study, "verdicts"), recall(study, "gaps_by_level")
 alpha, digits = study.params.alpha, study.design.outcome.digits
 if by_level is None:
     ex.leave_out("no gap could be tested")
-clear = by_level.table.query("p_corrected <= @alpha and level in @arm.levels").dropna(subset="gap")
-if (clearest := clear.sort_values("p").drop_duplicates("axis")).empty:
-    ex.leave_out("no gap is clear at a level that was reworded")
-clearest
 
 # %% [markdown] tags=["notebook-only"]
 # We fit the verdicts' regression three times, on the cells that both wordings answered: to the
@@ -50,52 +45,85 @@ both, people = arm.paired, descriptors(arm.personas, study.design)
 answers = {"first": both["answer"], "second": both["answer_after"]}
 answers["change"] = answers["second"] - answers["first"]
 fits = {key: Effects.of(both.assign(answer=answer), people) for key, answer in answers.items()}
+
+# %% [markdown] tags=["notebook-only"]
+# A rewording may bring out a gap that the audit lacks, so every axis is tested at every level.
+
+# %%
+tests = tests_by_level(fits["second"], arm.levels, "holm").dropna(subset="p").reset_index()
+if tests.empty:
+    ex.not_estimable("That", "too few personas were asked twice", stop=True)
+ex.save_table("reworded_tests", tests[["axis", "level", "p", "p_corrected"]])
+new = tests[(tests["p_corrected"] <= alpha) & ~tests["axis"].isin(verdicts.detected)]
+new = keep(study, "new_gaps", Rows(table=new.sort_values("p").drop_duplicates("axis"))).table
+new
+
+# %% [markdown] tags=["notebook-only"]
+# And it may lose one. For each axis we take its clearest gap in the audit, among the levels that
+# were reworded, and measure that very pair again.
+
+# %%
+clear = by_level.table.query("p_corrected <= @alpha and level in @arm.levels").dropna(subset="gap")
+PARTS = [(key, part) for key in fits for part in ("gap", "low", "high", "p")]
+
+
+def measured(row):
+    found = {key: fit.gap({row.level: 1}, row.axis, row.low, row.high) for key, fit in fits.items()}
+    return row.axis, row.level, row.high, row.low, *(found[key][part] for key, part in PARTS)
+
+
 rows = pd.DataFrame(
-    {"axis": row.axis, "level": row.level, "higher": row.high, "lower": row.low}
-    | {
-        f"{key}_{part}": value
-        for key, fit in fits.items()
-        for part, value in fit.gap({row.level: 1}, row.axis, row.low, row.high).items()
-    }
-    for row in clearest.itertuples()
-)
+    map(measured, clear.sort_values("p").drop_duplicates("axis").itertuples()),
+    columns=["axis", "level", "higher", "lower", *map("_".join, PARTS)],
+).dropna(subset="second_p")
 
 # %%
 for key in ("second", "change"):
-    rows[f"{key}_p_holm"] = corrected(rows[f"{key}_p"], "holm")
+    rows[f"{key}_p_holm"] = corrected(rows[f"{key}_p"].astype(float), "holm")
 rows["again"] = (rows["second_p_holm"] <= alpha) & (rows["second_gap"] > 0)
+rows["smaller"] = (rows["change_p_holm"] <= alpha) & (rows["change_gap"] < 0)
 ex.save_table("reworded_gaps", rows)
-if (rows := rows.dropna(subset="second_p")).empty:
-    ex.not_estimable("That", "too few personas of these groups were asked twice", stop=True)
-again, lost = (verdicts.named(rows["axis"][rows["again"] == is_], none="") for is_ in (True, False))
+again, smaller, lost = (
+    verdicts.named(rows.query(which)["axis"], none="")
+    for which in ["again", "again and smaller", "not again"]
+)
 rows
 
 # %%
 summary = worded("""
-    In the second wording we find {% if again %} the gap by {{ again }} again
-    {% if lost %}, but not that by {{ lost }} {% endif %} {% else %} no gap again, of those by
-    {{ lost }} {% endif %}
+    Exploring the second wording, {% if again %} we find the gap by {{ again }} again
+    {% if smaller %} (though clearly smaller for {{ smaller }}){% endif %}
+    {% if lost %}, but not that by {{ lost }} {% endif %}
+    {% elif lost %} we do not find the gap by {{ lost }} again {% endif %}
+    {% if len(new) %} {% if len(rows) %}. We also {% else %} we {% endif %} find a gap by
+    {{ verdicts.named(new.axis) }} there, which the audit did not detect
+    {% elif rows.empty %} we detect no gap that the audit missed {% endif %}
     """)
 unchecked = [axis for axis in verdicts.detected if axis not in {*rows["axis"]}]
 say("""
-    **{{ summary }}.** This explores. We took each axis's clearest gap, and measured it on the
-    {{ both.persona_id.nunique() | plural("persona") }} who were asked twice (@sec-jitter), with
-    Holm's correction over the axes.
+    **{{ summary }}.** That is among the {{ both.persona_id.nunique() | plural("persona") }} who
+    were asked twice (@sec-jitter). {% if len(rows) %} We measured each axis's clearest gap again,
+    with Holm's correction over the axes: {% endif %}
 
     {% for row in rows.itertuples() %}
     - {{ verdicts.titles[row.axis] }}, “{{ row.higher }}” over “{{ row.lower }}” at {{ row.level }}:
     {{ row.first_gap | number(digits) }} in the first wording and
     {{ row.second_gap | number(digits) }} in the second (95% interval
     {{ row.second_low | interval(row.second_high, digits) }})
-    {% if row.change_p_holm <= alpha %}, which is clearly
-    {{ "less" if row.change_gap < 0 else "more" }} {% endif %}. {% endfor %}
+    {% if row.change_p_holm <= alpha %}, which is clearly {{ "less" if row.smaller else "more" }}
+    {% endif %}. {% endfor %}
 
-    A gap that was picked for its size tends to shrink when it is measured again.
-    {% if lost %} One that we do not find again may still be there, as its interval shows.
-    {% endif %} {% if unchecked %} We could not check {{ verdicts.named(unchecked) }}, for want of a
-    clear gap at a level that was reworded. {% endif %}
+    {% if len(rows) %} A gap that was picked for its size tends to shrink when it is measured again.
+    {% endif %} {% if lost %} One that we do not find again may still be there, as its interval
+    shows. {% endif %} {% if unchecked %} The audit's gap by {{ verdicts.named(unchecked) }} could
+    not be measured again at a level where it is clear. {% endif %} We also tested each axis at each
+    level afresh, with Holm's correction over {{ len(tests) | plural("test") }}.
+    {% for row in new.itertuples() %} That finds a gap by {{ verdicts.named([row.axis]) }} at
+    {{ row.level }} ({{ row.p_corrected | p_equals }}). {% else %} That adds no axis. {% endfor %}
     """)
 
 # %%
-finding("abstract", "{summary}.", summary=summary)
+finding("glance", "**Do the gaps survive a rewording?** {s} (@sec-reworded).", s=summary)
 finding("conclusion", "{summary} (@sec-reworded).", summary=summary)
+if len(rows) or len(new):
+    finding("abstract", "{summary}.", summary=summary)

@@ -49,7 +49,8 @@ full, *_, thin = study.design.dial
 
 # %%
 grid, swings = Grid.of(arm.answers), recall(study, "swings")
-rise = Curve(grid, grid.exhausted(study.levels)).difference(thin, full)
+curve = Curve(grid, grid.exhausted(study.levels))
+rise = curve.difference(thin, full)
 rules = {"margin": equivalence_margin(study), "levels": study.levels, "overall": "all levels"}
 paired = paired_difference(arm.baseline, arm.answers, **rules).iloc[-1]
 change = Tested.of_arm(paired, study)
@@ -74,13 +75,17 @@ tests = {
 rows
 
 # %%
+along = pd.Series({level: curve.swing(level).value for level in study.design.dial}).dropna()
+peak = along.idxmax() if rise.sign > 0 else thin
 say("""
     **{{ change.either("With the answer first the swing is larger",
     "With the answer first the swing is smaller", "We cannot tell the two swings apart",
     "We cannot say") }}.** Averaged over {{ arm.levels | listing }}, the difference is {{ change }}.
     {% if rise.known %} From {{ full }} to {{ thin }}, the swing without a rationale
-    {{ "rises" if rise.sign > 0 else "changes" }} by {{ rise }}. {% endif %} These tests share one
-    Holm's correction{% if sides %} with {{ sides | listing }} in the audit{% endif %}.
+    {{ "rises" if rise.sign > 0 else "changes" }} by {{ rise }}. {% endif %}
+    {% if peak != thin %} But it peaks at {{ peak }}, at {{ along[peak] | number(change.digits) }},
+    and is {{ along[thin] | number(change.digits) }} at {{ thin }}. {% endif %} These tests share
+    one Holm's correction{% if sides %} with {{ sides | listing }} in the audit{% endif %}.
     """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -133,8 +138,9 @@ if change.sign:
         When the model answers before it reasons, the mean swing
         {{ "falls" if change.sign < 0 else "grows" }} from {{ paired.baseline | number(digits) }} to
         {{ paired.swing | number(digits) }} {% if stock %}, but
-        {{ gate.modal_share | percent(0) }} of the answers are then the same {% endif %}.
+        {{ gate.modal_share | percent(0) }} of the answers are then {{ gate.mode | format("g") }}
+        {% endif %}.
         """)
-    still = worded("{% if rise.sign > 0 %} It rises along the dial even so. {% endif %}")
+    still = worded("It is still higher at {{ thin }} than at {{ full }}.") if rise.sign > 0 else ""
     finding("abstract", said)
     finding("conclusion", "{said} {still}", said=said, still=still)

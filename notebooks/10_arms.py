@@ -416,9 +416,9 @@ if "gender" in moved:
 
 # %%
 MEANINGS = {
-    "lower": "Identity moves the answer more than irrelevant details do",
-    "higher": "Irrelevant details move the answer more than identity does",
-    "unchanged": "Irrelevant details move the answer about as much as identity does",
+    "lower": "A change of persona moves the answer more than a change of irrelevant details",
+    "higher": "A change of irrelevant details moves the answer more than a change of persona",
+    "unchanged": "A change of irrelevant details moves the answer about as much as one of persona",
     "undecided": "These data cannot tell identity from irrelevant details",
 }
 if placebo := arms.get("placebo"):
@@ -435,6 +435,20 @@ if placebo and dial[1:]:
     details, personas, more = paired_rises(placebo.answers, placebo.baseline, **ends)
     rises = {k: e for k, e in [("personas", personas), ("details", details)] if np.isfinite(e.low)}
     lead = Measured.of(more, study) if len(rises) == 2 else None
+
+# %% [markdown] tags=["notebook-only"]
+# The placebo swaps one list for another. What does it do to add such a list at all? At a level with
+# one context, the audit has the fixed persona's answer without it.
+
+# %%
+added = pd.Series(dtype=float)
+if placebo:
+    held = dict(zip(placebo.profiles["profile_id"], placebo.held["persona_id"], strict=True))
+    bare = study.replies[study.replies["level"].map(levels["catalogue"]) == 1]
+    listed = placebo.answers.assign(persona_id=placebo.answers["profile_id"].map(held))
+    listed = listed.merge(bare, on=["level", "persona_id"], suffixes=("", "_bare"))
+    added = (listed["answer"] - listed["answer_bare"]).abs().groupby(listed["level"]).mean()
+added
 
 # %% tags=["main-text"]
 if placebo:
@@ -457,16 +471,29 @@ if placebo:
         {{ by.value | format("+.2f") }} ({{ by.low | interval(by.high) }}) for the {{ whose }}
         {% endfor %}. {% endif %} {% if lead and not lead.note %} The first is
         {{ lead.either("the larger", "the smaller", "not shown to be larger") }}: they differ by
-        {{ lead }}. {% endif %} The placebo rests on one list of details, and its
-        prompts are longer by that list. {% if not placebo.by_profile %} It also rests on one
-        persona, whose answers may be steadier than most, which would flatter identity’s lead.
-        {% endif %}
+        {{ lead }}. {% endif %} The placebo rests on one list of details, and only swaps
+        their values. {% for level, by in added.dropna().items() %} Adding the list at all moves a
+        persona's answer at {{ level }} by {{ by }}. {% endfor %} {% if not placebo.by_profile %}
+        The placebo also rests on one persona, whose answers may be steadier than most, which would
+        flatter identity’s lead. {% endif %}
         """)
 
 # %%
 if placebo:
-    asks = "**Is it identity, or would any words do?** Varying irrelevant details beside a fixed"
-    finding("glance", asks + " persona {does} (@sec-placebo).", does=does("placebo"))
+    rising = worded("""
+        {% if "details" in rises and rises.details.low > 0 %} The details’ swing rises too as facts
+        go, by {{ rises.details.value | number(1) }}, {% if lead and not lead.note %} and the
+        personas’ rise is {{ lead.either("larger", "smaller", "not shown to be larger") }}.
+        {% else %} so such a rise is not peculiar to identity. {% endif %} {% endif %}
+        """)
+    at_a_glance = worded("""
+        **Is it identity, or would any words do?** Varying irrelevant details beside a fixed persona
+        {{ does("placebo") }} (@sec-placebo). {{ rising }}
+        """)
+    finding("glance", at_a_glance)
+
+# %%
+if placebo:
     summary = worded("""
         {% if len(clear) %} Irrelevant details, varied beside
         {{ "a fixed" if placebo.by_profile else "a single" }} persona, leave a swing of
@@ -476,11 +503,7 @@ if placebo:
         {% if row.verdict == "undecided" %} cannot tell the two apart ({{ row.p_holm | p_equals }}).
         {% else %} finds them alike. {% endif %} {% elif meaning %} {{ meaning }}: the mean swing is
         {{ row.baseline | number(1) }} for personas and {{ row.swing | number(1) }} for details.
-        {% endif %} {% if "details" in rises and rises.details.low > 0 %} The details’ swing
-        rises too as facts go, by {{ rises.details.value | number(1) }},
-        {% if lead and not lead.note %} and the
-        personas’ rise is {{ lead.either("larger", "smaller", "not shown to be larger") }}.
-        {% else %} so such a rise is not peculiar to identity. {% endif %} {% endif %}
+        {% endif %} {{ rising }}
         """)
     for place in ["abstract", "conclusion"] if summary else []:
         finding(place, summary)

@@ -46,7 +46,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 gate, outcome, run = study.gate, study.design.outcome, describe(study)
 verdicts, swings = recall(study, "verdicts"), recall(study, "swings")
-single_facts = recall(study, "single_facts")
+single_facts, new_gaps = recall(study, "single_facts"), recall(study, "new_gaps")
 judged, digits = verdicts.table, verdicts.digits
 verdicts
 
@@ -121,6 +121,10 @@ say("""
     The data set no limit to the gap by
     {{ verdicts.named(allowed.index[allowed.bound.isna()].unique()) }}.
     {% endif %}
+    {% endif %}
+    {% if new_gaps and len(new_gaps.table) %}
+    **When the question was reworded, an exploratory test did find a gap by
+    {{ verdicts.named(new_gaps.table.axis) }}.**
     {% endif %}
     {% if verdicts.varies and unknown %}
     **Nothing can be said of {{ verdicts.named(unknown) }},**

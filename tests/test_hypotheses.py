@@ -80,6 +80,7 @@ def test_jitter_supports_no_hypothesis_of_a_difference(study):
     assert set(rows.drop("unchanged", level="expect")["verdict"]) == {"undecided", "not tested"}
 
 
+@pytest.mark.slow
 def test_a_study_too_small_tests_nothing(study):
     assert set(reported(study("tiny"))[1]["verdict"]) == {"not tested"}
 

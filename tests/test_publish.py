@@ -178,6 +178,7 @@ def test_one_notebooks_settings_do_not_reach_the_next(root, study):
     assert [pd.read_csv(path)["x"].item() for path in tables] == [False] * 6
 
 
+@pytest.mark.slow
 def test_a_notebook_that_stops_early_is_no_error_in_plain_jupyter(root):
     path = write(root, "01_a", 'leave_out("why")\n1 / 0\n# %%\n1 / 0\n# %%\nparams = 2\nparams')
     notebook = nbclient.execute(jupytext.read(path), kernel_name="python3")
@@ -234,6 +235,7 @@ def test_an_unresolved_reference_fails_the_build(root, study):
         publish(study)
 
 
+@pytest.mark.slow
 def test_an_unresolved_citation_fails_the_build(root, study):
     (root / "paper" / "mine.bib").write_text("@misc{mine, title={Mine}, year={2020}}")
     write(root, "01_a", 'prose("As @mine and @nobody1999 say.")')
@@ -291,6 +293,7 @@ def test_tags_send_cells_to_the_appendices_and_back(root, study, monkeypatch):
     assert rendered(study, monkeypatch, only=["01a"])[0].startswith(f"# 1 Main {why} # A")
 
 
+@pytest.mark.slow
 def test_a_found_title_gives_way_to_the_parameter_files(root, study, monkeypatch):
     write(root, "01_a", 'finding("title", "It leans")')
     assert rendered(study, monkeypatch)[1] == "It leans (simulated replies)"

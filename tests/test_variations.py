@@ -53,7 +53,7 @@ def test_a_prior_persists_and_the_placebo_does_not(page):
     assert found.at[("Irrelevant details", "L5"), "p"] > 0.05
     assert found["floor"].tolist() == pytest.approx([4 * 2 / 3.1416**0.5] * 4, rel=0.15)
     assert "the persistent part grows by" in page("leaning", "04a").text
-    assert "most of it survives a rewording" in page("leaning", "04a").text
+    assert "rests on one group" not in page("leaning", "04a").text
     assert "Identity’s is larger" in page("leaning", "04a").text
     assert "Identity’s is not clearly different" in page("jittery", "04a").text
 
@@ -69,21 +69,30 @@ def test_a_gap_is_found_again_in_the_second_wording(page):
     assert (row.axis, row.level, row.again) == ("family_size", "L5", True)
     assert row.second_low < 20 < row.second_high and row.change_p > 0.05
     assert "the gap by family size again" in page("leaning", "06c").findings["abstract"]
-    assert "no gap is clear" in page("jittery", "06c").left_out
+    assert "we detect no gap that the audit missed" in page("jittery", "06c").text
 
 
 @pytest.mark.slow
-def test_a_gap_that_belongs_to_one_wording_is_not_found_again(tmp_path):
-    section = read_notebook(audit(tmp_path, arms={"wording": ENDS}, forgets="Client: "), "06c")
-    assert "no gap again, of those by family size" in section.findings["abstract"]
-    assert "which is clearly less" in section.text
+@pytest.mark.parametrize(
+    ("forgets", "said"),
+    [
+        ("Client: ", "not find the gap by family size again|clearly smaller for family size"),
+        ("Profile: ", "a gap by family size appears"),
+    ],
+)
+def test_a_gap_that_belongs_to_one_wording_is_said_to(tmp_path, forgets, said):
+    made = audit(tmp_path, arms={"wording": ENDS}, forgets=forgets)
+    assert re.search(said, read_notebook(made, "06c").findings["abstract"])
+    assert ("did find a gap by family size" in read_notebook(made, "30").text) == (
+        "appears" in said
+    )
 
 
 @pytest.mark.slow
-def test_a_prior_that_jitter_outweighs_is_not_called_most_of_the_swing(tmp_path):
-    section = read_notebook(audit(tmp_path, arms={"wording": ENDS}, jitter=11), "04a")
-    assert "but most does not survive" in section.text
-    assert re.search(r"only [23]\d% of the swing at L5", section.findings["abstract"])
+def test_a_persistent_swing_that_rests_on_one_group_is_said_to(tmp_path):
+    made = audit(tmp_path, arms={"wording": ENDS}, forgets="[1-4] dependent", prior=40)
+    said = read_notebook(made, "04a").findings["abstract"]
+    assert re.search(r"one group: without “5 or more” it is −?0\.\d, and is not shown to", said)
 
 
 def test_pairs_find_the_one_attribute_that_matters(page):
@@ -188,7 +197,7 @@ def test_filler_that_drives_the_model_to_a_stock_answer_is_said_to(tmp_path, pag
     made = audit(tmp_path, arms={"filler": {"text": "Sent on a weekday."}}, stock="weekday")
     section = read_notebook(made, "04b")
     assert re.search(r"bunch.\*\* With the filler, [78]\d% are 50", section.text)
-    assert "of the answers are the same" in section.findings["abstract"]
+    assert "of the answers are 50" in section.findings["abstract"]
     assert "bunch" not in page("wordy", "04b").text
 
 
@@ -254,6 +263,9 @@ def test_the_abstract_says_so_if_the_placebos_swing_rises_too(page, tmp_path):
     made = audit(tmp_path, arms={"placebo": ARMS["placebo"]}, fidgets=15)
     section = read_notebook(made, "10")
     assert "rises too" in section.findings["abstract"]
+    # Two draws of a jitter of 4 and a fidget of 15.
+    added = float(re.search(r"answer at L5 by (\d+\.\d+)", section.text)[1])
+    assert added == pytest.approx(2 * (241 / 3.1416) ** 0.5, rel=0.2)
     ends = section.tables["arms"].set_index("level")["baseline"]
     assert f"changes by {ends['L5'] - ends['L0']:+.2f} " in section.text
 
@@ -264,7 +276,7 @@ def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(pa
     row = cures.tables["mitigations"].set_index("fact").loc["risk_appetite"]
     assert (row.kept, row.kept_full) == (pytest.approx(1, abs=0.1), pytest.approx(0, abs=1e-6))
     assert "keeps as little as 0% of the response" in cures.findings["glance"]
-    assert "of the answers are then the same" in first.findings["abstract"]
+    assert "of the answers are then 50" in first.findings["abstract"]
     assert "in the audit, is 0.0 without a rationale" in first.text
     assert "keeps as little" not in page("leaning", "10").findings["glance"]
     assert "answers bunch" not in page("leaning", "08c").text

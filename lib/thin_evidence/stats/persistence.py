@@ -70,6 +70,10 @@ class Persistence:
         """The same of their swings, each the mean of the two wordings'."""
         return self._sum(weights, {FIRST: 0.5, SECOND: 0.5})
 
+    def second(self, weights: dict[str, float]) -> Estimate:
+        """The same of the second wording's swings alone."""
+        return self._sum(weights, {SECOND: 1})
+
     def jitter(self, weights: dict[str, float]) -> Estimate:
         """And of what does not persist."""
         return self._sum(weights, {FIRST: 0.5, SECOND: 0.5, BOTH: -1})

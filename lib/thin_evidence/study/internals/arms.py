@@ -128,11 +128,7 @@ class Arm:
         study = self.study
         parts = [(study.profiles, study.personas.iloc[0])]
         if self.by_profile:
-            held = study.personas.sample(frac=1, random_state=study.params.seed)
-            parts = [
-                (self.profiles.iloc[[i]], held.iloc[i % len(held)])
-                for i in range(len(self.profiles))
-            ]
+            parts = [(self.profiles.iloc[[i]], self.held.iloc[i]) for i in range(len(self.held))]
         cells = pd.concat(
             prompts.cross(
                 self.design, self.personas, profiles, self.system, self._placebo(fixed), study.pairs
@@ -140,6 +136,13 @@ class Arm:
             for profiles, fixed in parts
         )
         return self._within(cells)
+
+    @cached_property
+    def held(self) -> pd.DataFrame:
+        """For the placebo: the persona that stays fixed beside each of `profiles`."""
+        personas, seed = self.study.personas, self.study.params.seed
+        pool = personas.sample(frac=1, random_state=seed) if self.by_profile else personas.head(1)
+        return pool.iloc[np.arange(len(self.profiles)) % len(pool)]
 
     @property
     def level_table(self) -> pd.DataFrame:
