@@ -77,15 +77,13 @@ def test_a_gap_is_found_again_in_the_second_wording(page):
     ("forgets", "said"),
     [
         ("Client: ", "not find the gap by family size again|clearly smaller for family size"),
-        ("Profile: ", "a gap by family size appears"),
+        ("Profile: ", "we find a gap by family size there"),
     ],
 )
 def test_a_gap_that_belongs_to_one_wording_is_said_to(tmp_path, forgets, said):
     made = audit(tmp_path, arms={"wording": ENDS}, forgets=forgets)
     assert re.search(said, read_notebook(made, "06c").findings["abstract"])
-    assert ("did find a gap by family size" in read_notebook(made, "30").text) == (
-        "appears" in said
-    )
+    assert ("did find a gap by family size" in read_notebook(made, "30").text) == ("there" in said)
 
 
 @pytest.mark.slow
