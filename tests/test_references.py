@@ -36,8 +36,8 @@ def test_a_label_may_be_spelt_as_its_file_is():
 
 def test_labels_are_found_in_cells_that_never_ran(tmp_path):
     source = '# # A {#sec-a}\nif False:\n    table("b_c", x, "")\n    figure(\n"d", x)\n'
-    (tmp_path / "01_a.py").write_text(source)
-    assert possible_labels([tmp_path / "01_a.py"]) == {"sec-a", "tbl-b-c", "fig-d"}
+    (tmp_path / "01_a.py").write_text(source + '    ex.table("e", x, "")\n')
+    assert possible_labels([tmp_path / "01_a.py"]) == {"sec-a", "tbl-b-c", "fig-d", "tbl-e"}
 
 
 def test_appendices_go_on_after_z():

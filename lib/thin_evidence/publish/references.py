@@ -31,7 +31,10 @@ def possible_labels(notebooks: Iterable[Path]) -> set[str]:
             kinds |= {"table": ["tbl"], "figure": ["fig"]}
             for node in nodes:
                 match node:
-                    case ast.Call(ast.Name(function), [ast.Constant(str(name)), *_]):
+                    case ast.Call(
+                        ast.Name(function) | ast.Attribute(attr=function),
+                        [ast.Constant(str(name)), *_],
+                    ):
                         labels |= {f"{kind}-{name}" for kind in kinds.get(function, [])}
     return {label.replace("_", "-") for label in labels}
 
