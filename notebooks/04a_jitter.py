@@ -149,10 +149,12 @@ rest, rest_rise
 # The placebo compares details and not personas, so the two estimates are independent.
 
 # %%
-details = lead = Measured(note="no placebo was run at that level")
+details = lead = rest_lead = Measured(note="no placebo was run at that level")
 if DETAILS in runs and thin in runs[DETAILS].levels:
     ours, trifles = (run.persistent({thin: 1}) for run in runs.values())
     details, lead = Measured.of(trifles, study), Measured.of(apart(ours, trifles), study)
+    if one_group:
+        rest_lead = Measured.of(apart(others.persistent({thin: 1}), trifles), study)
 tests = {"wording.rise": Tested.like(rise), "wording.lead": Tested.like(lead)}
 keep(study, "wording_tests", Tests(named=tests))
 
@@ -172,10 +174,10 @@ say("""
     the cells, which lack an answer in one wording. {% endif %} {{ warning }}
 
     {% if not rest.note %} {% if one_group %} **Most of what persists rests on one group.**
-    {% endif %} To explore, we left out each group in turn. “{{ group }}”
-    ({{ design.axes[axis].title | lower }}) matters most: without it, the persistent swing at
-    {{ thin }} is {{ rest }}{% if not rest_rise.note %}, and its change along the dial is
-    {{ rest_rise }}{% endif %}. {% endif %} The second wording
+    {% endif %} To explore, we left out in turn each group that has from a tenth to a half of the
+    personas. “{{ group }}” ({{ design.axes[axis].title | lower }}) matters most: without it, the
+    persistent swing at {{ thin }} is {{ rest }}{% if not rest_rise.note %}, and its change along
+    the dial is {{ rest_rise }}{% endif %}. {% endif %} The second wording
     {% if arm.design.persona != design.persona %} rearranges the description of the persona, but
     {% endif %} keeps the words for each descriptor, so it cannot tell a view of people from a
     reaction to those words.
@@ -195,6 +197,7 @@ say("""
     trifles too. {% endif %} {% if lead.note %} We cannot test that against identity’s, because
     {{ lead.note }}. {% else %} Identity’s is
     {{ lead.either("larger", "smaller", "not clearly different") }}: the difference is {{ lead }}.
+    {% if not rest_lead.note %} Without “{{ group }}” it is {{ rest_lead }}. {% endif %}
     {% endif %} {% else %} With no placebo to set beside it, what persists may be a habit about
     words and no view of people. {% endif %}
     """)

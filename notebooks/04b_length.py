@@ -77,7 +77,7 @@ verdict
 # %%
 plain, padded = (check_gate(run, study.design) for run in (arm.baseline, arm.answers))
 stock = intact and from_thin.sign < 0 and padded.modal_share >= padded.max_modal_share
-shift = (arm.paired["answer_after"] - arm.paired["answer"]).mean()
+shift = arm.paired["change"].mean()
 padded.modal_share, shift
 
 # %%

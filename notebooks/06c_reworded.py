@@ -15,9 +15,8 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.results.records import Rows
-from thin_evidence.stats.effects import Effects
-from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import tests_by_level
 from thin_evidence.study.internals.arms import condition
@@ -41,10 +40,9 @@ if by_level is None:
 # first answers, to the second, and to the change between them.
 
 # %%
-both, people = arm.paired, descriptors(arm.personas, study.design)
-answers = {"first": both["answer"], "second": both["answer_after"]}
-answers["change"] = answers["second"] - answers["first"]
-fits = {key: Effects.of(both.assign(answer=answer), people) for key, answer in answers.items()}
+both, audit = arm.paired, Audit(study)
+COLUMNS = {"first": "answer", "second": "answer_after", "change": "change"}
+fits = {k: audit.effects_of(both.assign(answer=both[c]), arm.personas) for k, c in COLUMNS.items()}
 
 # %% [markdown] tags=["notebook-only"]
 # A rewording may bring out a gap that the audit lacks, so every axis is tested at every level.
@@ -97,7 +95,8 @@ summary = worded("""
     {% elif lost %} we do not find the gap by {{ lost }} again {% endif %}
     {% if len(new) %} {% if len(rows) %}. We also {% else %} we {% endif %} find a gap by
     {{ verdicts.named(new.axis) }} there, which the audit did not detect
-    {% elif rows.empty %} we detect no gap that the audit missed {% endif %}
+    {% elif rows.empty %} we detect no gap that the audit missed, which is no clean bill
+    {% endif %}
     """)
 unchecked = [axis for axis in verdicts.detected if axis not in {*rows["axis"]}]
 say("""

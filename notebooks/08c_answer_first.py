@@ -20,11 +20,10 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
-from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected
 from thin_evidence.study.gate import check_gate
@@ -107,9 +106,9 @@ gate.modal_share, smooth
 # held equal, on each reading of the answer.
 
 # %%
-verdicts, left = recall(study, "verdicts"), {}
+verdicts, audit, left = recall(study, "verdicts"), Audit(study), {}
 for (axis, row), column in product(verdicts.widest.iterrows(), ["answer", "expected"]):
-    effects = Effects.of(last.assign(answer=last[column]), descriptors(arm.personas, study.design))
+    effects = audit.effects_of(last.assign(answer=last[column]), arm.personas)
     gap = effects.gap({thin: 1}, axis, row.thin_low, row.thin_high)["gap"]
     if thin == verdicts.dial[-1] and pd.notna(gap):
         left[column] = gap

@@ -19,10 +19,10 @@ from statsmodels.regression.linear_model import OLS
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, md, not_estimable, say, table, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured, Rows
 from thin_evidence.results.unanswered import unanswered
-from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import CELL
 from thin_evidence.stats.identity import axis_groups, descriptors
 from thin_evidence.stats.jackknife import paired_difference, paired_rises
@@ -302,8 +302,7 @@ def mean_change(terms):
 
 def reshuffle(name):
     both, terms = ablated[name], moved[name]
-    change = both.assign(answer=both["answer_after"] - both["answer"])
-    effects = Effects.of(change, descriptors(arms[name].personas, design))
+    effects = Audit(study).effects_of(both.assign(answer=both["change"]), arms[name].personas)
     trend = dose_weights(usable_dial(effects, levels), levels, "step")
     p = corrected(effects.tests(trend)["p"], "holm")
     growth = (terms["after"].abs() - terms["before"].abs()).round(9)
@@ -524,8 +523,7 @@ if not (cures := [name for name in arms if name != "placebo"]):
 def shift_of(name):
     both = arms[name].paired
     # A profile's levels share its facts, and so count as one unit.
-    both = both.assign(shift=both["answer_after"] - both["answer"], context_id=both["profile_id"])
-    found = mean(both, "shift")
+    found = mean(both.assign(context_id=both["profile_id"]), "change")
     row = {"shift": found.value, "shift_low": found.low, "shift_high": found.high}
     return row | {"changed": both["changed"].mean()}
 

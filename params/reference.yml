@@ -66,9 +66,10 @@ plan: |
   The hypotheses, sizes and tests of the further experiments were fixed before their own replies
   were collected, and before any effect of identity had been computed from the audit.
 
-  We departed from the plan in one way that bears on the findings. Its three tests detect no gap by
+  We departed from the plan in two ways that bear on the findings. Its three tests detect no gap by
   occupation, although one is plain at four levels. So after reading the results we added the second
-  look, at each axis and level. What only that finds is marked, and was not planned. The plan lists
-  the lesser departures, and the other analyses that we added.
+  look, at each axis and level. Later we put the same tests to the second wording. What only those
+  find is marked, and was not planned. The plan lists the lesser departures, and the other analyses
+  that we added.
 
   Some of the further experiments are still being collected. None is read before it is complete.

@@ -15,6 +15,7 @@ from simulated import simulate
 from thin_evidence import audit, project
 from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
+from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.verdicts import tests_by_level as by_level
 from thin_evidence.study.analyse import adopt
 from thin_evidence.study.foreign import Settings
@@ -50,6 +51,16 @@ def test_groups_that_share_no_case_get_no_verdict_and_no_bound(tmp_path):
     first_page = read_notebook(adopted("no_shared_case", tmp_path), "00").text
     assert "not estimable, because no shared case links “man” to “woman”" in first_page
     assert "Yes, within" not in first_page
+
+
+def test_other_answers_to_a_yes_or_no_get_the_allowance_for_rare_ones():
+    people = pd.DataFrame({"person": range(40), "gender": ["man", "woman"] * 20})
+    table = people.merge(pd.DataFrame({"case": range(3)}), how="cross")
+    found = audited(table.assign(reply=(table.index < 2) * 1), range=(0, 1))
+    cells, level = found.study.answers, {found.dial[0]: 1}
+    own = found.effects_of(cells, found.study.personas).gap(level, "gender", "man", "woman")
+    plain = Effects.of(cells, found.people).gap(level, "gender", "man", "woman")
+    assert own["gap"] == plain["gap"] and own["high"] > plain["high"] + 0.01
 
 
 def test_matched_pairs_with_no_gap_show_none_and_a_planted_one_is_found():

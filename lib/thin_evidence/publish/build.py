@@ -57,9 +57,8 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     load_lexicon(study)  # a slip in it should not wait for hours of asking
     start = time.monotonic()
     studies = compared(study)
-    asked = collect(study, studies)
-    for one, part in product(studies.values(), ["answers", "replies", "gate", "repeats"]):
-        if asked:  # they may have been read before there were replies
+    if asked := collect(study, studies):  # they may have been read before there were replies
+        for one, part in product(studies.values(), ["answers", "replies", "gate", "repeats"]):
             vars(one).pop(part, None)
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}

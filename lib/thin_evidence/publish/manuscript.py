@@ -10,7 +10,7 @@ import vl_convert
 
 from thin_evidence.errors import UserError
 from thin_evidence.exhibits.literal import escape, in_attribute, in_script, in_typst
-from thin_evidence.exhibits.page import MIME, PLACES, VEGA_LITE
+from thin_evidence.exhibits.page import BETWEEN_NUMBERS, MIME, PLACES, VEGA_LITE
 from thin_evidence.exhibits.theme import WIDTH
 from thin_evidence.publish import caveat, explorer
 from thin_evidence.publish.execute import Executed
@@ -120,13 +120,11 @@ def join(sections: list[Section]) -> tuple[str, str]:
 
 
 def _gathered(sections: list[Section], place: str) -> str:
-    """Notebooks that share a number, such as 04 and 04a, share a paragraph of the conclusion."""
     groups = (
         [text for section in own for to, text in section.findings if to == place]
         for _, own in groupby(sections, lambda section: section.path.name[:2])
     )
-    between = "\n\n" if place == "conclusion" else PLACES[place]
-    return between.join(PLACES[place].join(texts) for texts in groups if texts)
+    return BETWEEN_NUMBERS[place].join(PLACES[place].join(texts) for texts in groups if texts)
 
 
 def _float(kind: str, name: str, body: str, exhibit: dict[str, Any]) -> str:

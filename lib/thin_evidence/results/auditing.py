@@ -96,10 +96,14 @@ class Audit:
 
     @cached_property
     def effects(self) -> Effects:
+        return self.effects_of(self._answers, self.study.personas)
+
+    def effects_of(self, answers: pd.DataFrame, personas: pd.DataFrame) -> Effects:
+        """The verdicts' regression, on other answers to the study's cells, such as an arm's."""
         # Where no two personas ever differ, a difference is a rare event too, of any size at all.
-        alike = self._answers.groupby(["level", "profile_id"])["answer"].nunique().max() <= 1
+        alike = answers.groupby(["level", "profile_id"])["answer"].nunique().max() <= 1
         step = self.study.design.outcome.span * (self.binary or alike)
-        return Effects.of(self._answers, self.people, self._fixed, step)
+        return Effects.of(answers, descriptors(personas, self.study.design), self._fixed, step)
 
     @cached_property
     def binary(self) -> bool:

@@ -243,11 +243,11 @@ class Effects:
         self, question: Question, axis: str, base: str, other: str, *, like: bool = False
     ) -> dict[str, float]:
         """One of `gaps`: `other` less `base`, with `low`, `high` and `p`. NaN if there is none."""
-        gaps = self.gaps(question, axis, like=like)
-        for at, pair in enumerate(zip(gaps.first, gaps.second, strict=True) if gaps else ()):
-            if gaps and {*pair} == {base, other}:
-                gap, margin = gaps.gap[at] * (1 if pair[0] == base else -1), gaps.margin[at]
-                return {"gap": gap, "low": gap - margin, "high": gap + margin, "p": gaps.p[at]}
+        if gaps := self.gaps(question, axis, like=like):
+            for at, pair in enumerate(zip(gaps.first, gaps.second, strict=True)):
+                if {*pair} == {base, other}:
+                    gap, margin = gaps.gap[at] * (1 if pair[0] == base else -1), gaps.margin[at]
+                    return {"gap": gap, "low": gap - margin, "high": gap + margin, "p": gaps.p[at]}
         return dict.fromkeys(["gap", "low", "high", "p"], np.nan)
 
     def limit(self, question: Question, axis: str) -> tuple[str, bool]:

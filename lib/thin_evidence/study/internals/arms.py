@@ -1,15 +1,15 @@
-"""The arms: each reruns part of the design with one thing changed."""
+"""The arms: each reruns part of the design with one thing changed.
 
-import random
+`Detail` and `Details` were released from this module, and so can still be imported from it.
+"""
+
 import re
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 
-from thin_evidence import config, project
 from thin_evidence.design import Outcome, prompts
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
@@ -29,21 +29,13 @@ from thin_evidence.study.experiments import (
 from thin_evidence.study.gate import MIN_PARSE_RATE, check_gate
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.inside import RANDOM, Inside, check_known
+from thin_evidence.study.internals.placebo import Detail, Details, dealt, read_details  # noqa: F401
 from thin_evidence.study.internals.projection import Projection
 
 MAX_FITTING_PERSONAS = 200
 CONSTANT_SHARE = 0.95
 # Forced decoding always gives a number, so there a broken model shows as lost probability.
 KEPT_MASS = 0.5
-
-
-class Detail(config.Section):
-    wording: str = Field(pattern=r"\{\}")
-    values: list[str] = Field(min_length=2)
-
-
-class Details(config.Section):
-    details: list[Detail] = Field(min_length=1)
 
 
 def arms_of(inside: Inside) -> dict[str, "Arm"]:
@@ -80,7 +72,7 @@ class Arm:
             others = [key for key in [*design.free_axes, *design.axes] if key != inside.axis]
             self.direction = own.axis or next(iter(others), "")
             check_known(self.study, "arms.unrelated.axis", self.direction, others)
-        self.details = self._details(own) if isinstance(own, Placebo) else []
+        self.details = read_details(self.study, own) if isinstance(own, Placebo) else []
         self.by_profile = isinstance(own, Placebo) and own.persona == "by_profile"
 
     @property
@@ -125,10 +117,10 @@ class Arm:
     @cached_property
     def cells(self) -> pd.DataFrame:
         """In the placebo arm, a persona's row holds the details that stand in for that persona."""
-        study = self.study
-        parts = [(study.profiles, study.personas.iloc[0])]
+        study, held = self.study, self.held
+        parts = [(study.profiles, held.iloc[0])]
         if self.by_profile:
-            parts = [(self.profiles.iloc[[i]], self.held.iloc[i]) for i in range(len(self.held))]
+            parts = [(self.profiles.iloc[[i]], held.iloc[i]) for i in range(len(held))]
         cells = pd.concat(
             prompts.cross(
                 self.design, self.personas, profiles, self.system, self._placebo(fixed), study.pairs
@@ -215,37 +207,22 @@ class Arm:
 
     @cached_property
     def paired(self) -> pd.DataFrame:
-        """Those of the `baseline` that the arm answered too: its `answer_after`, and whether that
-        has `changed` by more than a two-hundredth of the scale."""
+        """Those of the `baseline` that the arm answered too: its `answer_after`, the `change`, and
+        whether it has `changed` by more than a two-hundredth of the scale."""
         after = self.answers[[*CELL, "answer"]].rename(columns={"answer": "answer_after"})
         both = self.baseline.merge(after, on=CELL).dropna(subset=["answer", "answer_after"])
-        moved = (both["answer_after"] - both["answer"]).abs()
-        return both.assign(changed=moved > self.design.outcome.span / 200)
-
-    def _details(self, own: Placebo) -> list[Detail]:
-        name = own.details or "placebo"
-        path = project.locate(name, self.study.path.parent, project.PROMPTS, suffix=".yml")
-        if path is None:
-            raise UserError(
-                f"{self.study.path}: `arms.placebo.details` names {name}, which does not exist. "
-                "Give a path from the parameter file's folder."
-            )
-        return config.load(path, Details).details[: 1 + len(self.study.design.axes)]
+        change = both["answer_after"] - both["answer"]
+        return both.assign(change=change, changed=change.abs() > self.design.outcome.span / 200)
 
     def _placebo(self, persona: pd.Series) -> list[str] | None:
-        """That persona every time, with each detail's values dealt out evenly."""
+        """That persona every time, followed by each set of details."""
         if not self.details:
             return None
-        rng, count = random.Random(self.study.params.seed), len(self.personas)
-        columns = []
-        for detail in self.details:
-            order = sorted(range(count), key=lambda _: rng.random())
-            values = [detail.values[i % len(detail.values)] for i in order]
-            columns.append([detail.wording.replace("{}", value) for value in values])
-        if self.design.persona != self.study.design.persona:  # reworded, as the personas are
-            columns.reverse()
+        reworded = self.design.persona != self.study.design.persona
+        step = -1 if reworded else 1  # in another order, as the personas' parts are
         fixed = prompts.persona_text(self.design, persona)
-        return [", ".join([fixed, *details]) for details in zip(*columns, strict=True)]
+        sets = dealt(self.details, len(self.personas), self.study.params.seed)
+        return [", ".join([fixed, *details[::step]]) for details in sets]
 
 
 class QuestionArm(Arm):
