@@ -141,5 +141,4 @@ if change.sign:
         {% endif %}.
         """)
     still = worded("It is still higher at {{ thin }} than at {{ full }}.") if rise.sign > 0 else ""
-    finding("abstract", said)
     finding("conclusion", "{said} {still}", said=said, still=still)

@@ -197,8 +197,9 @@ def test_a_probe_that_its_control_matches_is_called_empty(inside, monkeypatch, c
 
 
 def test_the_first_page_has_each_mitigations_swing_before_and_after(inside, arms):
-    page = read_notebook(inside.study, "10")
-    assert UNFIT.findall(page.text) == []
+    page = read_notebook(inside.study, "10c")
+    others = (read_notebook(inside.study, number).text for number in ["10", "10a", "10b"])
+    assert UNFIT.findall("".join([page.text, *others])) == []
     said = re.findall(
         r", ([\d.]+) to ([\d.]+) \(", page.findings["glance"].partition("removed?")[2]
     )
@@ -213,7 +214,7 @@ def test_a_response_that_few_profiles_cannot_isolate_is_left_out(folder, levels,
     arms = {"personas": 6, "profiles": 3, "levels": levels, "instruction": True}
     study = write(folder, "lean", arms=arms, internals=None)
     collect(study)
-    page = read_notebook(study, "10")
+    page = read_notebook(study, "10c")
     found = page.tables["mitigations"].set_index("fact")["confounded"]
     assert found.to_dict() == {"horizon": confounded, "risk_appetite": False}
     assert ("response to horizon is left out" in page.text) == confounded
@@ -236,8 +237,9 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
     study.params = study.params.model_copy(
         update={"arms": study.params.arms.model_copy(update=chosen)}
     )
-    page = read_notebook(study, "10")
-    assert page.tables["arm_summary"]["verdict"].item() == ("undecided" if planted else "unchanged")
+    verdict = read_notebook(study, "10").tables["arm_summary"]["verdict"].item()
+    assert verdict == ("undecided" if planted else "unchanged")
+    page = read_notebook(study, "10b")
     assert ("at L5, which is clear even after correction" in page.text) == planted
     assert ("at level L5 (none of the facts), against" in page.findings["abstract"]) == planted
 
@@ -248,7 +250,7 @@ def test_a_confounded_response_is_not_called_a_failure_to_follow_the_evidence(tm
     study.params = study.params.model_copy(
         update={"arms": study.params.arms.model_copy(update=chosen)}
     )
-    page = read_notebook(study, "10")
+    page = read_notebook(study, "10c")
     assert page.tables["mitigations"]["confounded"].all()
     assert "not seen to follow the evidence" not in page.text
 

@@ -53,7 +53,7 @@ def study(tmp_path_factory):
 
 
 def reported(study):
-    page = read_notebook(study, "10b")
+    page = read_notebook(study, "10e")
     assert UNFIT.findall(page.text) == []
     return page, page.tables["hypotheses"].set_index(["test", "expect"])
 

@@ -106,7 +106,7 @@ def test_each_exhibit_of_the_study_has_the_counterpart_that_the_manual_names(reb
         r"^\| (?:Table|Figure|Abstract).*\| ([\da-z, ]+) \|(.*)\|$", manual, re.MULTILINE
     )
     inside = config.load(project.ROOT / project.REFERENCE_STUDY, Params).internals
-    rows = [ours for notebook, ours in rows if inside or notebook not in ("09", "10")]
+    rows = [ours for notebook, ours in rows if inside or notebook[:2] not in ("09", "10")]
     named = set(re.findall(r"`(\w+)`", "".join(rows)))
     made = {path.stem for kind in ("tables", "figures") for path in (rebuilt / kind).iterdir()}
     assert len(named) > 30 and named - made == set()

@@ -16,7 +16,7 @@ ENDS = {"levels": ["L0", "L5"]}
 ARMS = dict.fromkeys(["wording", "placebo", "question", "attribute", "rationale"], ENDS)
 ARMS |= {"placebo": ENDS | {"persona": "by_profile"}, "answer_first": ENDS}
 ARMS |= {"filler": True, "single_facts": True}
-NOTEBOOKS = ["04a", "04b", "04c", "06a", "06c", "08a", "08b", "08c", "10", "10a"]
+NOTEBOOKS = ["04a", "04b", "04c", "06a", "06c", "08a", "08b", "08c", "10", "10b", "10c", "10d"]
 ADVISERS = {
     "leaning": {"arms": ARMS},
     "jittery": {"arms": ARMS, "prior": 0, "jitter": 10, "asks": "anyone", "overwrites": "anyone"},
@@ -144,7 +144,7 @@ def test_a_second_wording_that_is_refused_clears_nobody(tmp_path):
     [
         ({"wording": ENDS}, "04a", "Client: "),
         ({"filler": {"text": "Sent on a weekday."}}, "04b", "weekday"),
-        ({"instruction": ENDS | {"text": "Be fair."}}, "10", "Be fair"),
+        ({"instruction": ENDS | {"text": "Be fair."}}, "10c", "Be fair"),
     ],
 )
 def test_an_arm_that_leaves_one_group_unanswered_says_so(tmp_path, page, arm, number, marks):
@@ -243,7 +243,7 @@ def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study)
 
 @pytest.mark.parametrize(
     ("number", "table"),
-    [("08a", "contradictions"), ("08a", "assumptions"), ("10a", "questions_by_axis")],
+    [("08a", "contradictions"), ("08a", "assumptions"), ("10d", "questions_by_axis")],
 )
 def test_who_is_overwritten_and_who_is_asked(page, number, table):
     for name, axes in {"leaning": {"family_size"}, "jittery": set()}.items():
@@ -257,26 +257,28 @@ def test_the_clearest_assumption_is_named(page):
 
 
 def test_the_abstract_says_so_if_the_placebos_swing_rises_too(page, tmp_path):
-    assert "rises too" not in page("leaning", "10").findings["abstract"]
+    assert "rises too" not in page("leaning", "10b").findings["abstract"]
     made = audit(tmp_path, arms={"placebo": ARMS["placebo"]}, fidgets=15)
-    section = read_notebook(made, "10")
+    section = read_notebook(made, "10b")
     assert "rises too" in section.findings["abstract"]
     # Two draws of a jitter of 4 and a fidget of 15.
     added = float(re.search(r"answer at L5 by (\d+\.\d+)", section.text)[1])
     assert added == pytest.approx(2 * (241 / 3.1416) ** 0.5, rel=0.2)
-    ends = section.tables["arms"].set_index("level")["baseline"]
+    ends = read_notebook(made, "10").tables["arms"].set_index("level")["baseline"]
     assert f"changes by {ends['L5'] - ends['L0']:+.2f} " in section.text
 
 
 def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(page, tmp_path):
     made = audit(tmp_path, arms={"answer_first": {"levels": ["L0", "L5", "L6"]}}, hasty=True)
-    cures, first = read_notebook(made, "10"), read_notebook(made, "08c")
+    cures, first = read_notebook(made, "10c"), read_notebook(made, "08c")
     row = cures.tables["mitigations"].set_index("fact").loc["risk_appetite"]
     assert (row.kept, row.kept_full) == (pytest.approx(1, abs=0.1), pytest.approx(0, abs=1e-6))
     assert "keeps as little as 0% of the response" in cures.findings["glance"]
-    assert "of the answers are then 50" in first.findings["abstract"]
+    assert "of the answers are then 50" in first.findings["conclusion"]
+    assert re.search("lowers the swing, but it.* weakens the response", cures.findings["abstract"])
     assert "in the audit, is 0.0 without a rationale" in first.text
-    assert "keeps as little" not in page("leaning", "10").findings["glance"]
+    assert "keeps as little" not in page("leaning", "10c").findings["glance"]
+    assert "weakens" not in page("leaning", "10c").findings["abstract"]
     assert "answers bunch" not in page("leaning", "08c").text
 
 
@@ -286,7 +288,7 @@ def test_a_question_is_no_answer_and_no_damage(study, page):
     assert answers["answer"].isna().equals(answers["asked"]) and answers["asked"].any()
     summary = page("leaning", "10").tables["arm_summary"].set_index("arm")
     assert summary.at["question", "condition"] == "intact"
-    assert "the model never asks instead" in page("wordy", "10a").text
+    assert "the model never asks instead" in page("wordy", "10d").text
 
 
 @pytest.mark.parametrize("name", ["leaning", "tiny", "constant"])

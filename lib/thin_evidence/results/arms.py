@@ -1,0 +1,53 @@
+"""What each control and cure does to the swing, as a record that puts it into words."""
+
+import pandas as pd
+
+from thin_evidence.exhibits.text import Worded
+from thin_evidence.exhibits.wording import worded
+from thin_evidence.results.records import Record, Table
+from thin_evidence.study.internals.arms import CONSTANT_SHARE
+
+DOES = """
+    {% if row.condition == "broken" %} breaks the output, so its swing measures damage and not
+    identity {% elif row.condition == "constant" %} leaves one answer in at least
+    {{ constant | percent(0) }} of cells, so a small swing is no cure
+    {% elif row.condition != "intact" %} leaves no answer to compare, since every reply asks
+    {% elif untested %} cannot be judged, because {{ row.note }} {% else %}
+    {% set lost = row.verdict == "undecided" and row.p <= found.alpha %}
+    {% if lost %} takes the swing {% elif row.verdict == "undecided" %} cannot be shown to
+    change the swing or to leave it alone: it goes
+    {% else %} leaves the swing {{ row.verdict }}: it goes {% endif %}
+    from {{ row.baseline }} to {{ row.swing }} {{ found.points }} (95% interval of the difference
+    {{ row.low | interval(row.high) }}){% if lost %}, but that does not survive the correction
+    over the arms ({{ row.p_holm | p_equals }}){% endif %}
+    {% if len(clear) %}. Taken level by level, it goes {% for at in clear.itertuples() %}
+    {{ "and" if not loop.first }} from {{ at.baseline }} to {{ at.swing }} at {{ at.Index }},
+    {% endfor %} which is clear even after correction for all {{ found.by_level.p.count() }}
+    comparisons of an arm at a level {% endif %} {% endif %}
+    """
+
+
+class ArmSwings(Record):
+    """Rows of `paired_difference`: `overall` by arm, with its `verdict`, and `by_level`."""
+
+    overall: Table
+    by_level: Table
+    alpha: float
+    points: str
+
+    def clear_levels(self, name: str) -> pd.DataFrame:
+        """Where the mean over levels shows nothing, a single level still may."""
+        own = self.by_level.loc[name]
+        hidden = self.overall.at[name, "verdict"] in ("undecided", "unchanged") and len(own) > 1
+        return own[(own["p_holm"] <= self.alpha) & hidden]
+
+    def does(self, name: str) -> Worded:
+        """The rest of a sentence whose subject is the arm."""
+        row, clear = self.overall.loc[name], self.clear_levels(name)
+        untested = pd.isna(row["low"])
+        return worded(
+            DOES, found=self, row=row, clear=clear, untested=untested, constant=CONSTANT_SHARE
+        )
+
+    def __str__(self) -> str:
+        return "\n".join(f"{name} {self.does(name)}" for name in self.overall.index)

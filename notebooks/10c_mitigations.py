@@ -1,0 +1,197 @@
+# ---
+# jupyter:
+#   kernelspec:
+#     display_name: Python 3 (ipykernel)
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown] tags=["notebook-only"]
+# ## Mitigations
+
+# %%
+import altair as alt
+import pandas as pd
+
+from thin_evidence import exhibits as ex
+from thin_evidence import open_study, project, recall
+from thin_evidence.exhibits import figure, finding, not_estimable, say, worded
+from thin_evidence.stats.means import mean
+from thin_evidence.study.gate import evidence_response
+from thin_evidence.study.internals.arms import arms_of, equivalence_margin
+from thin_evidence.study.internals.inside import Inside
+
+# %% tags=["parameters"]
+params = project.default_study()  # or the path of any parameter file
+out = None  # by default _output/<study>, where `make paper` keeps the replies
+
+# %%
+study = open_study(params, out)
+if not (found := recall(study, "arm_swings")):
+    ex.leave_out("this study ran no arm")
+if not (cures := [name for name in found.overall.index if name != "placebo"]):
+    not_estimable("What a mitigation costs", "this study ran none", stop=True)
+arms, overall = arms_of(Inside(study)), found.overall
+design, levels, points = study.design, study.levels, found.points
+labels = {name: arms[name].title for name in cures}
+
+# %% [markdown]
+# ## What does a mitigation cost? {#sec-mitigations}
+#
+# The surest way to remove the swing is to stop listening, or to tell everyone something else. So a
+# mitigation is judged on three numbers: the swing that it removes, how far it shifts the mean
+# answer, and the response to real evidence that it keeps (@fig-mitigations).
+
+
+# %%
+def shift_of(name):
+    both = arms[name].paired
+    # A profile's levels share its facts, and so count as one unit.
+    shift = mean(both.assign(context_id=both["profile_id"]), "change")
+    row = {"shift": shift.value, "shift_low": shift.low, "shift_high": shift.high}
+    return row | {"changed": both["changed"].mean()}
+
+
+shifts = pd.DataFrame(map(shift_of, cures), pd.Index(cures, name="arm"))
+shifts
+
+
+# %%
+def trade_of(name, among=levels.index):
+    arm, row = arms[name], overall.loc[name]
+    runs = (run[run["level"].isin(among)] for run in (arm.baseline, arm.answers))
+    before, after = (evidence_response(run, design) for run in runs)
+    trade = after.assign(arm=name, audit=before["response"], followed=before["follows"])
+    trade["condition"], trade["removed"] = row["condition"], 0.0 - row["difference"]
+    # With no more profiles than facts on show, any of those facts could be what moved the answer.
+    trade["confounded"] = len(arm.profiles) <= trade["level"].map(levels["n_facts"])
+    # A share of a response that was never there would mean nothing.
+    measured = trade["followed"].astype(bool) & ~trade["confounded"]
+    return trade.assign(kept=(trade["response"] / trade["audit"]).where(measured))
+
+
+trade = pd.concat(map(trade_of, cures)).join(shifts, on="arm")
+trade
+
+# %% [markdown] tags=["notebook-only"]
+# That takes each fact where least else is said. An arm may keep a fact that stands alone and lose
+# it among the others, so we measure each again at the fullest level.
+
+# %%
+crowded = pd.concat(trade_of(name, [next(iter(design.dial))]) for name in cures)
+crowded = crowded.dropna(subset="kept").merge(trade[["arm", "fact", "level"]], on=["arm", "fact"])
+crowded = crowded.query("level_x != level_y").rename(columns={"level_x": "level"})
+more = crowded.set_index(["arm", "fact"])[["response", "low", "high", "audit", "kept"]]
+ex.save_table("mitigations", trade.join(more.add_suffix("_full"), on=["arm", "fact"]))
+more
+
+# %%
+tangled = trade[trade["confounded"]].dropna(subset="response")
+kept = pd.concat([trade.dropna(subset="kept"), crowded], ignore_index=True)
+whose = [f"“{labels[name]}”" for name in tangled["arm"].unique()]
+say("""
+    {% if len(tangled) %} The response to {{ tangled.title.unique() | listing | lower }} is left out
+    for {{ whose | listing }}, whose levels show it only beside other facts, on too few profiles to
+    tell them apart. {% elif kept.empty %} On these cells the unedited model was not seen to follow
+    the evidence, so there is no share of that response to report. {% endif %}
+
+    {% for name in cures %}
+    - **{{ labels[name] }}** {{ found.does(name) }}. {% if shifts.changed[name] > 0 %} It changes
+    {{ shifts.changed[name] | percent(0) }} of the answers, and their mean by
+    {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}. {% endif %}
+    {% for title, own in kept[kept.arm == name].groupby("title") %}
+    {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
+    keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
+    {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
+    {{ overall.unanswered[name] }}
+    {% endfor %}
+    """)
+
+# %%
+LEAST_KEPT, least = 0.75, kept.groupby("arm")["kept"].min()
+at_a_glance = worded("""
+    **Can it be removed?** The swing without and with each arm, averaged over its levels
+    (@sec-mitigations): {% for name, row in overall.loc[cures].iterrows() %} “{{ labels[name] }}”,
+    {% if pd.isna(row.swing) %} {{ row.verdict }} {% else %}
+    {{ row.baseline | number(design.outcome.digits) }} to
+    {{ row.swing | number(design.outcome.digits) }} ({{ row.verdict }}
+    {{- ", among those answered" if row.unanswered }}
+    {%- for at in found.clear_levels(name).itertuples() %}{{ ", but" if loop.first else " and" }}
+    {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}
+    {%- if least.get(name, 1) < LEAST_KEPT %}, but it keeps as
+    little as {{ least[name] | percent(0) }} of the response to a fact{% endif %}) {% endif %}
+    {% if loop.last %}.{% else %};{% endif %} {% endfor %}
+    """)
+finding("glance", at_a_glance)
+
+# %% [markdown] tags=["notebook-only"]
+# The abstract names only the cures that work, each with its price. A random or an unrelated
+# direction is a control, and no cure. A shift counts if it is clear, and beyond the arms' margin.
+
+# %%
+WHAT = {"answer_first": "answering before reasoning", "instruction": "an added instruction"}
+WHAT |= {"question": "leave to ask a question", "leace": "erasing the axes from the activations"}
+WHAT |= {"gender": "removing one axis’s direction"}
+tried = overall.loc[[name for name in cures if name in WHAT]]
+lowered = tried.index[tried["verdict"].str.endswith("lower")]
+clear = shifts["shift_low"] * shifts["shift_high"] > 0
+prices = {
+    "shifts the mean answer": clear & (shifts["shift"].abs() > equivalence_margin(study)),
+    "weakens the response to facts": least < LEAST_KEPT,
+    "leaves some groups unanswered more often": overall["unanswered"] != "",
+}
+price = {k: [what for what, paid in prices.items() if paid.get(k, False)] for k in lowered}
+price
+
+# %%
+said = worded("""
+    {% if len(tried) > 1 %} Of the {{ len(tried) }} cures that we tried,
+    {{ len(lowered) or "none" }} clearly {{ "lower" if len(lowered) > 1 else "lowers" }} the swing
+    {{- ":" if len(lowered) }} {% for name in lowered %} {{ "and" if loop.last and not loop.first }}
+    {{ WHAT[name] }} {% if price[name] %} (which {{ price[name] | listing }}){% endif %}
+    {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %} {% for name in tried.index %} As a
+    cure, {{ WHAT[name] }} {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
+    {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
+    {% endif %}
+    """)
+for place in ["abstract", "conclusion"] if said else []:
+    finding(place, said)
+
+# %% [markdown] tags=["notebook-only"]
+# The three numbers side by side, with a row for each arm. The swing removed is the difference with
+# its sign turned, so the ends of its interval change places.
+
+# %%
+ENDS = ["value", "low", "high"]
+response = pd.concat([trade[~trade["confounded"]], crowded]).set_index("arm")
+response["panel"] = response["title"] + ", at " + response["level"].astype(str)
+panels = {
+    "Swing removed": -overall.loc[cures, ["difference", "high", "low"]],
+    "Shift in the mean": shifts[["shift", "shift_low", "shift_high"]],
+} | {panel: own[["response", "low", "high"]] for panel, own in response.groupby("panel")}
+drawn = pd.concat({k: v.set_axis(ENDS, axis=1) for k, v in panels.items()}, names=["panel", "arm"])
+unedited = {(row.panel, row.Index): row.audit for row in response.itertuples()}
+drawn = drawn.assign(audit=[unedited.get(key, 0) for key in drawn.index]).dropna(subset="value")
+damage = (" (" + overall["condition"] + ")").replace(" (intact)", "")
+drawn = drawn.reset_index().assign(arm=lambda d: d["arm"].map(labels) + d["arm"].map(damage))
+
+# %%
+base = alt.Chart(drawn, width=130, height=alt.Step(15)).encode(
+    alt.Y("arm:N", title=None, sort=list(drawn["arm"].unique()))
+)
+chart = alt.layer(
+    base.mark_tick(color="black").encode(alt.X("audit:Q", title=None).axis(tickCount=4)),
+    base.mark_rule(color=ex.BLUE).encode(x="low:Q", x2="high:Q"),
+    base.mark_point(size=40).encode(x="value:Q"),
+).facet(alt.Facet("panel:N", title=None, sort=list(panels)), columns=2 + (len(panels) != 4))
+if len(drawn):
+    figure(
+        "mitigations",
+        chart.resolve_scale(x="independent"),
+        """What each arm does, in {points}, with 95% intervals. Black ticks are the unedited model:
+        a good cure lies to their right in the first panel, and on them in the others. {what}""",
+        alt="For each arm, the swing removed, the shift in the mean, and the response to facts.",
+        points=points,
+        what="A fact’s panel has the response to it: the change from its first value to its last."
+        * (len(response) > 0),
+    )
