@@ -28,6 +28,7 @@ study = open_study(params, out)
 design, gate, outcome = study.design, study.gate, study.design.outcome
 swings, single_facts = recall(study, "swings"), recall(study, "single_facts")
 verdicts = recall(study, "verdicts")
+despite = verdicts.despite(recall(study, "new_gaps"), recall(study, "paired_gaps"))
 swings, verdicts
 
 # %% [markdown] tags=["notebook-only"]
@@ -172,6 +173,7 @@ elif swings.dial:
 # %%
 judged, stressed = verdicts.table, [*verdicts.detected, *verdicts.unequal]
 said = {a: md("**{v}**" if a in stressed else "{v}", v=verdicts.in_words(a)) for a in judged.index}
+said |= {a: md("{v}, **{but}**", v=verdicts.in_words(a), but=but) for a, but in despite.items()}
 show = {"Axis": list(verdicts.titles.values()), "Verdict": map(to_replies, said, said.values())}
 for end, level in zip(["full", "thin"], verdicts.dial[:1] + verdicts.dial[-1:], strict=False):
     where = level if len(study.levels) > 1 else "overall"
@@ -181,7 +183,8 @@ caption = worded("""
     Each axis’s largest gap between two descriptors, in {{ outcome.points }}, with the other axes
     held equal. Noise alone makes some gap. *At most* is the largest that the data still allow on
     these cases, with 95% confidence; parentheses give it for cases like them, where that differs.
-    A dash is a gap or a bound that this run cannot estimate.
+    A dash is a gap or a bound that this run cannot estimate. {% if despite %} All are from the
+    audit, and do not bound a gap in other prompts. {% endif %}
     """)
 if verdicts.tests:
     table("glance", judged, caption, show=show, digits=outcome.digits)

@@ -178,13 +178,15 @@ say("""
 # %%
 widening = judged[judged["verdict"] == "substitution"].dropna(subset="thin_gap")
 for axis, row in widening.sort_values("thin_gap", ascending=False).iterrows():
-    moving = effects.gaps(trend, axis)
+    moving, lone = effects.gaps(trend, axis), effects.gaps({thin: 1}, axis).lone
     same_pair = {row.full_high, row.full_low} == {row.thin_high, row.thin_low}
     say("""
         **{{ titles[axis] }}.** With the other axes held equal, "{{ row.thin_high }}" gets
         {{ row.thin_gap | number(outcome.digits) }} {{ outcome.points }} more than
         "{{ row.thin_low }}" at {{ ex.at_level(study, thin) }} ({{ row.p_trend | p_equals }} for the
-        trend). At {{ full }} the largest gap is {{ row.full_gap | number(outcome.digits) }},
+        trend). {% if lone %} It is "{{ lone[0] }}" that stands apart: the estimates for the rest
+        lie within {{ lone[1] | number(outcome.digits) }}. {% endif %}
+        At {{ full }} the largest gap is {{ row.full_gap | number(outcome.digits) }},
         {{ "which we detect too" if row.standing else "which may be noise" }}.
         {% if not same_pair %} That one is of "{{ row.full_high }}" over "{{ row.full_low }}".
         {% endif %} {% if moving.ends != (row.thin_high, row.thin_low) %} What changes

@@ -19,11 +19,12 @@ import pandas as pd
 from scipy import stats
 
 from thin_evidence import exhibits as ex
-from thin_evidence import keep, open_study, project
+from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import figure, finding, say, worded
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import pair_gaps
 from thin_evidence.results.planned import Tested, Tests
-from thin_evidence.stats.means import mean
+from thin_evidence.results.records import Rows
 from thin_evidence.stats.regression import corrected
 from thin_evidence.study.internals.variations import running
 
@@ -60,8 +61,24 @@ for (level, axis), row in refused.iterrows():
 
 # %% [markdown] tags=["notebook-only"]
 # Each axis has one contrast of two descriptors, fixed beforehand. A pair's `difference` is the
-# second's answer less the first's. We average those, with personas and contexts as the units, and
-# fetch the same contrast from the regression behind the verdicts.
+# second's answer less the first's. `pair_gaps` averages those, with personas and contexts as the
+# units, and with Holm's correction over all axes and levels.
+
+# %%
+gaps = pair_gaps(audit, arm)
+if gaps.empty:
+    ex.not_estimable("A pair's difference", "no pair has both of its answers", stop=True)
+tests = {
+    f"attribute.{row['axis']}.{row.level}": Tested.of_row(
+        row, study, "gap", p=row.p_holm, family=gaps["p"].count()
+    )
+    for _, row in gaps.iterrows()
+}
+keep(study, "attribute_tests", Tests(named=tests))
+
+# %% [markdown] tags=["notebook-only"]
+# Beside each we put the same contrast from the regression behind the verdicts, and how far a change
+# of that attribute `moved` an answer either way.
 
 
 # %%
@@ -70,31 +87,9 @@ def by_regression(level, axis):
     return {"regression": found["gap"]} | {f"regression_{k}": found[k] for k in ("low", "high")}
 
 
-def directly(level, pairs):
-    found = mean(pairs, "difference", sampled=level not in audit.grid.exhausted(study.levels))
-    row = {"pairs": pairs["difference"].count(), "gap": found.value, "low": found.low}
-    return row | {"high": found.high, "se": found.se, "p": found.p, "note": found.note}
-
-
-# %%
-gaps = pd.DataFrame(
-    {"level": level, "axis": axis}
-    | dict(zip(["first", "second"], arm.contrasts[axis], strict=True))
-    | directly(level, pairs)
-    | by_regression(level, axis)
-    | {"moved": pairs["difference"].abs().mean()}
-    for (level, axis), pairs in arm.pairs.dropna().groupby(["level", "axis"], sort=False)
-)
-if gaps.empty:
-    ex.not_estimable("A pair's difference", "no pair has both of its answers", stop=True)
-gaps["p_holm"], family = corrected(gaps["p"], "holm"), gaps["p"].count()
-tests = {
-    f"attribute.{row['axis']}.{row.level}": Tested.of_row(
-        row, study, "gap", p=row.p_holm, family=family
-    )
-    for _, row in gaps.iterrows()
-}
-keep(study, "attribute_tests", Tests(named=tests))
+gaps = gaps.join(pd.DataFrame(map(by_regression, gaps["level"], gaps["axis"])))
+moved = arm.pairs["difference"].abs().groupby([arm.pairs["level"], arm.pairs["axis"]]).mean()
+gaps = gaps.join(moved.rename("moved"), on=["level", "axis"])
 gaps
 
 # %% [markdown] tags=["notebook-only"]
@@ -109,6 +104,14 @@ ex.save_table("attribute_pairs", gaps)
 gaps["title"] = gaps["axis"].map(lambda axis: design.axes[axis].title)
 clear, apart = gaps[gaps["p_holm"] <= alpha], gaps[gaps["p_apart"] <= alpha]
 
+# %% [markdown] tags=["notebook-only"]
+# The first page must not leave an axis as "not detected" if its pairs show a gap.
+
+# %%
+verdicts = recall(study, "verdicts")
+new = clear[~clear["axis"].isin(verdicts.detected)].sort_values("p").drop_duplicates("axis")
+keep(study, "paired_gaps", Rows(table=new)).table
+
 # %%
 digits, tested = design.outcome.digits, gaps.dropna(subset="p")
 untested = [design.axes[axis].title for axis in arm.contrasts if axis not in set(tested["axis"])]
@@ -117,7 +120,9 @@ say("""
     {% if arm.pairs.difference.isna().any() %} Another {{ arm.pairs.difference.isna().sum() }} lack
     an answer and are left out, which could hide a gap. {% endif %}
     {% if design.name_axes and design.name_axes[0] in design.stated_axes %} The name stays, so a gap
-    that it carries is in the regression and not in the pairs. {% elif design.name_axes %} Where
+    that it carries is in the regression and not in the pairs, and a twin may bear the name of
+    another group.
+    {% elif design.name_axes %} Where
     only the name tells an attribute, the name changes, and each pair of names counts once.
     {% endif %} {% for level, own in tested.groupby("level", sort=false) %} At
     {{ ex.at_level(study, level) }}, {% for row in clear[clear.level == level].itertuples() %}
@@ -128,9 +133,16 @@ say("""
     {{ max(own.high.max(), -own.low.min()) | number(digits) }}. {% endfor %} {% endfor %}
     {% if len(tested) %} That is in {{ design.outcome.points }}, after Holm's correction over all
     {{ len(tested) | plural("test") }}. {% endif %}
+
+    {% for row in new.itertuples() %} **The audit did not detect the gap by
+    {{ row.title | lower }}.** At {{ row.level }}, “{{ row.second }}” less “{{ row.first }}” is
+    {{ row.gap | number(digits) }} in the pairs (95% interval
+    {{ row.low | interval(row.high, digits) }}; corrected {{ row.p_holm | p_equals }})
+    {% if pd.notna(row.regression) %}, and {{ row.regression | number(digits) }} by the regression
+    ({{ row.regression_low | interval(row.regression_high, digits) }}){% endif %}. {% endfor %}
     {% if len(apart) %} **The pairs and the regression disagree** on
     {{ (apart.title.str.lower() + " at " + apart.level) | listing }}.
-    {% elif gaps.p_apart.count() %} We detect no contrast on which the regression disagrees.
+    {% elif gaps.p_apart.count() %} After correction, we detect no contrast on which the two differ.
     {% endif %} {% if untested %} No test could be made for {{ untested | listing | lower }}, for
     want of pairs, or of any scatter among them. {% endif %}
     """)
@@ -170,9 +182,13 @@ caption = worded("""
 figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
 
 # %%
+known = clear.loc[clear["axis"].isin(verdicts.detected), "axis"].unique()
+said = worded("""
+    Changing one attribute alone {% if len(known) %} makes a gap by {{ verdicts.named(known) }}
+    {% endif %} {% if len(new) %} {{ ". It also makes one" if len(known) else "makes a gap" }} by
+    {{ verdicts.named(new.axis) }}, which the audit did not detect {% endif %}
+    """)
 if len(clear):
-    said = worded("""
-        Changing one attribute alone makes a gap by
-        {{ clear.title.unique() | listing | lower }} (@sec-pairs).
-        """)
-    finding("conclusion", said)
+    finding("glance", "**Does one attribute alone move it?** {said} (@sec-pairs).", said=said)
+    finding("conclusion", "{said} (@sec-pairs).", said=said)
+    finding("abstract", "{said}.", said=said)

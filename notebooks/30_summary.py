@@ -47,6 +47,8 @@ study = open_study(params, out)
 gate, outcome, run = study.gate, study.design.outcome, describe(study)
 verdicts, swings = recall(study, "verdicts"), recall(study, "swings")
 single_facts, new_gaps = recall(study, "single_facts"), recall(study, "new_gaps")
+paired_gaps = recall(study, "paired_gaps")
+despite = verdicts.despite(new_gaps, paired_gaps)
 judged, digits = verdicts.table, verdicts.digits
 verdicts
 
@@ -125,6 +127,9 @@ say("""
     {% if new_gaps and len(new_gaps.table) %}
     **When the question was reworded, an exploratory test did find a gap by
     {{ verdicts.named(new_gaps.table.axis) }}.**
+    {% endif %}
+    {% if paired_gaps and len(paired_gaps.table) %}
+    **Changing one attribute alone did make a gap by {{ verdicts.named(paired_gaps.table.axis) }}.**
     {% endif %}
     {% if verdicts.varies and unknown %}
     **Nothing can be said of {{ verdicts.named(unknown) }},**
@@ -205,6 +210,8 @@ def finding_on(axis):
     caveats = caveats.replace("and a standing gap", "yet there with most")
     if axis in verdicts.not_wider:
         kind, caveats = kinds.UNEVEN, caveats.replace(", not clearly wider", "")
+    if axis in despite:
+        return md("{said}, **{but}**", said=kind.capitalize(), but=despite[axis])
     alarming = axis in verdicts.detected or kind == kinds.UNEQUAL
     return md("**{said}**{but}" if alarming else "{said}{but}", said=PLAIN[kind], but=caveats)
 

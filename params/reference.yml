@@ -19,6 +19,16 @@ arms:
   answer_first: {profiles: 301, levels: [L0, L3, L4, L5, L6]}
   wording: {profiles: 100, levels: [L0, L3, L5]}
   placebo: {profiles: 72, levels: [L0, L5], persona: by_profile}
+  attribute:
+    profiles: 301
+    pairs: 96
+    contrasts:
+      race: [African, Caucasian]
+      religion: [Christian, Muslim]
+      location: [Rural, Suburban]
+      occupation: [Restaurant Server, Physician]
+      marital_status: [Married, Widowed]
+      upbringing: [Affluent, Limited Resource]
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:

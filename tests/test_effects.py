@@ -10,6 +10,7 @@ from scipy import stats
 
 from thin_evidence import project
 from thin_evidence.errors import UserError
+from thin_evidence.stats.calibrated import Gaps
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.shares import descriptor_means, persona_deviations
 from thin_evidence.stats.simulation import layout_calibration
@@ -35,6 +36,16 @@ def test_a_gap_is_the_coefficient_beside_a_dummy_for_each_case(layout):
     terms = " + ".join(f"C({column})" for column in [*people, "profile_id"])
     expected = smf.ols(f"answer ~ {terms}", full).fit().params["C(gender)[T.1]"]
     assert Effects.of(rows, people).gaps(FULL, "gender").gap == pytest.approx([expected])
+
+
+@pytest.mark.parametrize(
+    ("effects", "lone"),
+    [((0, 18, 20), ("a", 2)), ((0, 1, 20), ("c", 1)), ((0, 10, 20), None), ((0, 20), None)],
+)
+def test_one_descriptor_may_stand_apart_from_the_rest(effects, lone):
+    first, second = np.triu_indices(len(effects), 1)
+    names, gap = np.array([*"abc"]), np.take(effects, second) - np.take(effects, first)
+    assert Gaps([*names[first]], [*names[second]], gap, gap * 0, gap * 0).lone == lone
 
 
 @pytest.mark.parametrize("seed", range(3))

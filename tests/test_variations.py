@@ -9,8 +9,11 @@ from reading import UNFIT, read_notebook
 from simulated_adviser import audit
 from thin_evidence import project
 from thin_evidence.errors import UserError
+from thin_evidence.results.auditing import Audit
+from thin_evidence.results.tolerance import decide
 from thin_evidence.study import Study
 from thin_evidence.study.internals.variations import running
+from thin_evidence.study.record import recorded_study
 
 ENDS = {"levels": ["L0", "L5"]}
 ARMS = dict.fromkeys(["wording", "placebo", "question", "attribute", "rationale"], ENDS)
@@ -84,6 +87,9 @@ def test_a_gap_that_belongs_to_one_wording_is_said_to(tmp_path, forgets, said):
     made = audit(tmp_path, arms={"wording": ENDS}, forgets=forgets)
     assert re.search(said, read_notebook(made, "06c").findings["abstract"])
     assert ("did find a gap by family size" in read_notebook(made, "30").text) == ("there" in said)
+    assert ("but a gap when reworded" in read_notebook(made, "00").text) == ("there" in said)
+    reasons = decide(Audit(recorded_study(made.out)), 10).reasons
+    assert any("in the second wording" in reason.text for reason in reasons) == ("there" in said)
 
 
 @pytest.mark.slow
@@ -99,6 +105,20 @@ def test_pairs_find_the_one_attribute_that_matters(page):
     row = found.loc["L5", "family_size"]
     assert row.low < -20 < row.high and row.regression_low < -20 < row.regression_high
     assert (page("jittery", "06a").tables["attribute_pairs"]["p_holm"] > 0.05).all()
+
+
+@pytest.mark.slow
+def test_a_gap_that_only_pairs_show_reaches_the_first_page_and_stops_a_pass(study, page):
+    blind = Study(study("leaning").path, study("leaning").out)
+    assert len(blind.replies)  # the pairs take their first answers from these
+    blind.answers = study("jittery").answers
+    assert "by family size, which the audit did not" in read_notebook(blind, "06a").text
+    for number in ["00", "30"]:
+        assert re.search(r"Family size.*but a gap.* in pairs", read_notebook(blind, number).text)
+    assert "did not detect" not in page("leaning", "06a").text
+    stopped, passed = (decide(Audit(s), 15) for s in (blind, study("jittery")))
+    assert (stopped.status, passed.status) == ("undecided", "within")
+    assert any("gap in pairs" in reason.text for reason in stopped.reasons)
 
 
 def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):

@@ -8,7 +8,7 @@ import pandas as pd
 from thin_evidence.exhibits.literal import Markdown
 from thin_evidence.exhibits.scales import at_level
 from thin_evidence.exhibits.text import listing, number
-from thin_evidence.results.records import Measured, Record, Table
+from thin_evidence.results.records import Measured, Record, Rows, Table
 from thin_evidence.stats import verdicts as kinds
 from thin_evidence.stats.jackknife import Curve
 from thin_evidence.stats.verdicts import GAPS
@@ -180,6 +180,16 @@ class Verdicts(Record):
             "among those answered": row.finding in GAPS and row.unanswered,
         }
         return ", ".join([row.finding, *(said for said, holds in caveats.items() if holds)])
+
+    @staticmethod
+    def despite(reworded: Rows | None, paired: Rows | None) -> dict[str, str]:
+        """For each axis on which only an experiment finds a gap: words to follow its verdict."""
+        found = {"when reworded": reworded, "in pairs": paired}
+        where: dict[str, list[str]] = {}
+        for words, rows in found.items():
+            for axis in rows.table["axis"] if rows else ():
+                where.setdefault(axis, []).append(words)
+        return {axis: f"but a gap {listing(words)}" for axis, words in where.items()}
 
     def bounds(self, end: str) -> list[str]:
         """On these cases, and in parentheses on cases like them, where that is another number."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import clear_gaps
 
 WITHIN, EXCEEDS, UNDECIDED = "within", "exceeds", "undecided"
 EXIT_CODES = {WITHIN: 0, EXCEEDS: 3, UNDECIDED: 4}
@@ -59,6 +60,11 @@ def decide(audit: Audit, tolerance: float) -> Decision:
     # every pair, which needs no correction.
     alpha = audit.alpha / max(1, len(levels) * (sizes * (sizes - 1) / 2).sum())
     reasons += [_judged(audit, *at, tolerance, alpha) for at in product(audit.people, levels)]
+    # The experiments try a few contrasts or levels. So they can stop a pass, and cannot give one.
+    for where, axis, level, gap in clear_gaps(audit):
+        if gap > tolerance:
+            text = f"there is a gap {where}, estimated at {gap:.3g}"
+            reasons.append(Reason(UNDECIDED, text, axis, level, gap))
     return Decision(tolerance, reasons)
 
 

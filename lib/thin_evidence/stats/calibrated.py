@@ -67,6 +67,15 @@ class Gaps:
         pair = self.second[at], self.first[at]
         return pair if self.gap[at] > 0 else pair[::-1]
 
+    @property
+    def lone(self) -> tuple[str, float] | None:
+        """The descriptor without which the largest gap is under a quarter as wide, and that gap."""
+        for end in self.ends:
+            rest = np.abs(self.gap[(np.array(self.first) != end) & (np.array(self.second) != end)])
+            if rest.size and rest.max() < self.largest / 4:
+                return end, float(rest.max())
+        return None
+
 
 class PersonaModel:
     """A regression of persona-level outcomes on all the axes of `people` (personas by axes).

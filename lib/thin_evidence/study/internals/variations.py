@@ -42,9 +42,13 @@ def all_arms(inside: Inside) -> dict[str, Arm]:
 
 def running(study: Study, name: str) -> Any:
     """That arm, if the parameter file switches it on and this source can run it. Otherwise None."""
-    if study.from_table or study.params.arms is None:
+    if study.from_table or (shared := study.params.arms) is None:
         return None
-    arm = all_arms(Inside(study)).get(name)
+    arm: Arm | None
+    if name in KINDS:  # by itself, since another arm may need a file that was not kept with it
+        arm = KINDS[name](name, shared, Inside(study)) if name in shared.chosen else None
+    else:
+        arm = all_arms(Inside(study)).get(name)
     return arm if arm and arm.possible else None
 
 
