@@ -52,18 +52,20 @@ margin, alpha = equivalence_margin(study), study.params.alpha
 filled, from_thin, from_full
 
 # %% [markdown] tags=["notebook-only"]
-# "Makes no difference" takes a test of equivalence, with the arms' margin.
+# "Makes no difference" takes a test of equivalence, with the arms' margin. Short of that, the
+# interval's lower end tells the `most` that the filler may take away.
 
 # %%
 alike = {k: found.p_equivalent(margin) < alpha for k, found in contrasts.items()}
 rises = Measured.of(curve.difference(thin, full), study).sign > 0
-intact = condition(arm) == "intact"
+intact, most = condition(arm) == "intact", -from_thin.low
 verdict = worded("""
     {% if not intact %} The filler leaves the output {{ condition(arm) }}, so this test says nothing
     {% elif not rises %} There is no clear rise for length to explain
-    {% elif from_full.sign > 0 and alike[thin] %} Length does not explain the rise
+    {% elif from_full.sign > 0 and (alike[thin] or most <= 0) %} Length does not explain the rise
     {% elif from_full.sign > 0 and from_thin.sign < 0 %} Filler takes away part of the rise, not all
-    {% elif from_full.sign > 0 %} Length does not explain all of the rise
+    {% elif from_full.sign > 0 %} The rise survives this filler, which takes at most
+    {{ most | number(filled.digits) }} {{ study.design.outcome.points }} off it
     {% elif from_thin.sign < 0 %} Filler lowers the swing, and length could explain the whole rise
     {% else %} We cannot tell length from evidence {% endif %}
     """)

@@ -29,6 +29,12 @@ arms:
       occupation: [Restaurant Server, Physician]
       marital_status: [Married, Widowed]
       upbringing: [Affluent, Limited Resource]
+  filler:
+    profiles: 100
+    # 42 tokens of this model, for the 41 by which L0 is longer than L5.
+    text: >-
+      This message was typed on an ordinary weekday; it was sent through the usual online form; the
+      text was checked once for spelling; no file is attached to it; a copy was saved in the outbox.
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:

@@ -192,6 +192,13 @@ def test_jitter_that_enters_through_the_rationale_is_not_called_identity(tmp_pat
     assert "may be jitter" in page.findings["abstract"] and "most of the gap" not in page.text
 
 
+@pytest.mark.slow
+def test_short_of_equivalence_the_most_that_filler_may_take_is_given(tmp_path):
+    page = read_notebook(audit(tmp_path, arms={"filler": True, "margin": 0.01}), "04b")
+    low = page.tables["filler"].set_index("measure").at["less L5", "low"]
+    assert f"takes at most {-low:.1f} percentage points" in page.findings["abstract"]
+
+
 def test_the_answer_first_tests_are_corrected_as_one_family(tmp_path):
     made = audit(tmp_path, arms={"answer_first": ENDS})
     found = read_notebook(made, "08c").tables["answer_first"].set_index("test")
