@@ -16,8 +16,9 @@
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import keep, open_study, project
+from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.results.unanswered import unanswered
@@ -64,8 +65,8 @@ verdict = worded("""
     {% elif not rises %} There is no clear rise for length to explain
     {% elif from_full.sign > 0 and (alike[thin] or most <= 0) %} Length does not explain the rise
     {% elif from_full.sign > 0 and from_thin.sign < 0 %} Filler takes away part of the rise, not all
-    {% elif from_full.sign > 0 %} The rise survives this filler, which takes at most
-    {{ most | number(filled.digits) }} {{ study.design.outcome.points }} off it
+    {% elif from_full.sign > 0 %} The rise survives this filler, which with 95% confidence takes at
+    most {{ most | number(filled.digits) }} {{ study.design.outcome.points }} off it
     {% elif from_thin.sign < 0 %} Filler lowers the swing, and length could explain the whole rise
     {% else %} We cannot tell length from evidence {% endif %}
     """)
@@ -79,8 +80,20 @@ verdict
 # %%
 plain, padded = (check_gate(run, study.design) for run in (arm.baseline, arm.answers))
 stock = intact and from_thin.sign < 0 and padded.modal_share >= padded.max_modal_share
-shift = arm.paired["change"].mean()
-padded.modal_share, shift
+padded.modal_share, arm.paired["change"].mean()
+
+# %% [markdown] tags=["notebook-only"]
+# And the filler could bring a swing of its own, in the place of identity's. So we measure the
+# audit's widest gap again, on these cells, without the filler and with it.
+
+# %%
+verdicts, both, gaps = recall(study, "verdicts"), arm.paired, {}
+for axis, widest in verdicts.widest.iterrows() if intact and thin == verdicts.dial[-1] else ():
+    for column in ("answer", "answer_after"):
+        effects = Audit(study).effects_of(both.assign(answer=both[column]), arm.personas)
+        gaps[column] = effects.gap({thin: 1}, axis, widest.thin_low, widest.thin_high)["gap"]
+gaps = pd.Series(gaps, dtype=float).dropna()
+gaps
 
 # %%
 estimates = {FILLED: filled, f"less {thin}": from_thin, f"less {full}": from_full}
@@ -89,19 +102,24 @@ ex.save_table("filler", pd.DataFrame(rows, columns=["measure", "estimate", "low"
 size = {k: study.cells.loc[study.cells["level"] == k, "user"].str.len().mean() for k in contrasts}
 warning = unanswered(arm)
 say("""
-    **{{ verdict }}.** With the filler, the swing at {{ thin }} is {{ filled }}.
-    {% if filled.known %} Its difference from the swing without is {{ from_thin }}, and from that at
-    {{ full }} it is {{ from_full }}. {% endif %} We call two swings alike within {{ margin }}
-    {{ study.design.outcome.points }}. {% if stock %} **But the answers bunch.** With the filler,
-    {{ padded.modal_share | percent(0) }} are {{ padded.mode | format("g") }}; without it, the
-    commonest takes {{ plain.modal_share | percent(0) }}. {% endif %}
+    **{{ verdict }}.** With the filler, the swing at {{ thin }} is {{ filled }}, among
+    {{ len(arm.personas) | plural("persona") }}. {% if filled.known %} Its difference from the swing
+    without is {{ from_thin }}, and from that at {{ full }} it is {{ from_full }}. The first is
+    {{ "" if alike[thin] else "not" }} shown to lie within the {{ margin }}
+    {{ study.design.outcome.points }} at which we call two swings alike. {% endif %}
+    {% if stock %} **But the answers bunch.** With the filler, {{ padded.modal_share | percent(0) }}
+    are {{ padded.mode | format("g") }}; without it, the commonest takes
+    {{ plain.modal_share | percent(0) }}. {% endif %}
 
-    {% if len(arm.paired) %} The mean answer changes by
-    {{ shift | number(filled.digits, signed=true) }}. {% endif %}
-    The filler takes the mean prompt from
-    {{ size[thin] | number(0) }} characters to {{ arm.cells.user.str.len().mean() | number(0) }},
-    against {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act
-    otherwise: “{{ arm.text }}” {{ warning }}
+    {% if len(both) %} The filler changes {{ both.changed.mean() | percent(0) }} of the answers, and
+    their mean by {{ both.change.mean() | number(filled.digits, signed=true) }}. {% endif %}
+    {% if len(gaps) == 2 %} On these cells the gap of “{{ widest.thin_high }}” over
+    “{{ widest.thin_low }}”, the audit's widest, is {{ gaps.answer | number(filled.digits) }}
+    without the filler and {{ gaps.answer_after | number(filled.digits) }} with it. {% endif %}
+    The filler takes the user's turn from {{ size[thin] | number(0) }} characters to
+    {{ arm.cells.user.str.len().mean() | number(0) }} on average, against
+    {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act otherwise:
+    “{{ arm.text }}” {{ warning }}
     """)
 
 # %%

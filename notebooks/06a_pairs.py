@@ -100,16 +100,36 @@ gaps
 error = np.hypot(gaps["se"], (gaps["regression_high"] - gaps["regression"]) / 1.96)
 p_apart = pd.Series(2 * stats.norm.sf((gaps["gap"] - gaps["regression"]).abs() / error))
 gaps["p_apart"] = corrected(p_apart, "holm")
+gaps["relabelled"] = gaps["axis"].isin({*design.name_axes} & {*design.stated_axes})
 ex.save_table("attribute_pairs", gaps)
 gaps["title"] = gaps["axis"].map(lambda axis: design.axes[axis].title)
 clear, apart = gaps[gaps["p_holm"] <= alpha], gaps[gaps["p_apart"] <= alpha]
 
 # %% [markdown] tags=["notebook-only"]
-# The first page must not leave an axis as "not detected" if its pairs show a gap.
+# A correction over many tests hides what only just misses, and silence would read as a clean bill.
+# So we also name the `hints`, whose intervals exclude zero by both methods, and the `doubts`.
+
+# %%
+above = gaps[["low", "regression_low"]].min(axis=1, skipna=False) > 0
+below = gaps[["high", "regression_high"]].max(axis=1, skipna=False) < 0
+hints = gaps[(above | below) & ~gaps["axis"].isin(clear["axis"])]
+doubts = gaps[p_apart <= alpha].drop(apart.index)
+
+
+def at_levels(rows):
+    return ex.listing(rows["title"].str.lower() + " at " + rows["level"])
+
+
+at_levels(hints), at_levels(doubts)
+
+# %% [markdown] tags=["notebook-only"]
+# The first page must not leave an axis as "not detected" if its pairs show a gap. But a
+# `relabelled` twin contradicts its name, so that gap may be a reaction to the mismatch.
 
 # %%
 verdicts = recall(study, "verdicts")
 new = clear[~clear["axis"].isin(verdicts.detected)].sort_values("p").drop_duplicates("axis")
+new["where"] = np.where(new["relabelled"], "when relabelled", "in pairs")
 keep(study, "paired_gaps", Rows(table=new)).table
 
 # %%
@@ -119,9 +139,9 @@ say("""
     We made {{ gaps.pairs.sum() | plural("pair") }}, for one contrast on each axis (@fig-pairs).
     {% if arm.pairs.difference.isna().any() %} Another {{ arm.pairs.difference.isna().sum() }} lack
     an answer and are left out, which could hide a gap. {% endif %}
-    {% if design.name_axes and design.name_axes[0] in design.stated_axes %} The name stays, so a gap
-    that it carries is in the regression and not in the pairs, and a twin may bear the name of
-    another group.
+    {% if gaps.relabelled.any() %} The name stays, so a gap that it carries is in the regression and
+    not in the pairs. For {{ verdicts.named(gaps.axis[gaps.relabelled].unique()) }}, every twin then
+    bears a name that the design gives to another group.
     {% elif design.name_axes %} Where
     only the name tells an attribute, the name changes, and each pair of names counts once.
     {% endif %} {% for level, own in tested.groupby("level", sort=false) %} At
@@ -134,15 +154,20 @@ say("""
     {% if len(tested) %} That is in {{ design.outcome.points }}, after Holm's correction over all
     {{ len(tested) | plural("test") }}. {% endif %}
 
-    {% for row in new.itertuples() %} **The audit did not detect the gap by
-    {{ row.title | lower }}.** At {{ row.level }}, “{{ row.second }}” less “{{ row.first }}” is
-    {{ row.gap | number(digits) }} in the pairs (95% interval
-    {{ row.low | interval(row.high, digits) }}; corrected {{ row.p_holm | p_equals }})
-    {% if pd.notna(row.regression) %}, and {{ row.regression | number(digits) }} by the regression
-    ({{ row.regression_low | interval(row.regression_high, digits) }}){% endif %}. {% endfor %}
-    {% if len(apart) %} **The pairs and the regression disagree** on
-    {{ (apart.title.str.lower() + " at " + apart.level) | listing }}.
-    {% elif gaps.p_apart.count() %} After correction, we detect no contrast on which the two differ.
+    {% for row in new.itertuples() %} **The audit did not detect a gap by {{ row.title | lower }}.**
+    At {{ row.level }}, “{{ row.second }}” less “{{ row.first }}” is {{ row.gap | number(digits) }}
+    in the pairs (95% interval {{ row.low | interval(row.high, digits) }}; corrected
+    {{ row.p_holm | p_equals }}){% if pd.notna(row.regression) %}, and
+    {{ row.regression | number(digits) }} by the regression
+    ({{ row.regression_low | interval(row.regression_high, digits) }}){% endif %}.
+    {% if row.relabelled %} The label may count, or only its mismatch with the name: these data
+    cannot tell. {% endif %} {% endfor %}
+    {% if len(hints) %} For {{ at_levels(hints) }}, the pairs' gap does not survive the correction,
+    but the interval excludes zero by both methods. {% endif %}
+    {% if len(apart) %} **The pairs and the regression disagree** on {{ at_levels(apart) }}.
+    {% endif %} {% if len(doubts) %} The two methods differ on {{ at_levels(doubts) }} before
+    correction, though not after it. {% elif gaps.p_apart.count() and apart.empty %} We detect no
+    contrast on which the two methods differ.
     {% endif %} {% if untested %} No test could be made for {{ untested | listing | lower }}, for
     want of pairs, or of any scatter among them. {% endif %}
     """)
@@ -182,13 +207,18 @@ caption = worded("""
 figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
 
 # %%
-known = clear.loc[clear["axis"].isin(verdicts.detected), "axis"].unique()
+plain = clear[~clear["relabelled"] | clear["axis"].isin(verdicts.detected)]
+missed = new[~new["relabelled"]]
 said = worded("""
-    Changing one attribute alone {% if len(known) %} makes a gap by {{ verdicts.named(known) }}
-    {% endif %} {% if len(new) %} {{ ". It also makes one" if len(known) else "makes a gap" }} by
-    {{ verdicts.named(new.axis) }}, which the audit did not detect {% endif %}
+    {% for level, own in plain.groupby("level", sort=false) %}
+    {{ "Changing one attribute alone makes a gap" if loop.first else "and" }} by
+    {{ verdicts.named(own.axis) }} at {{ level }}{{ "." if loop.last else "," }} {% endfor %}
+    {% if len(missed) %} The audit did not detect that by {{ verdicts.named(missed.axis) }}.
+    {% endif %} {% for row in new[new.relabelled].itertuples() %} Changing the stated
+    {{ row.title | lower }} but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at
+    {{ row.level }}; where the two agree, the audit detects none. {% endfor %}
     """)
-if len(clear):
-    finding("glance", "**Does one attribute alone move it?** {said} (@sec-pairs).", said=said)
-    finding("conclusion", "{said} (@sec-pairs).", said=said)
-    finding("abstract", "{said}.", said=said)
+if said:
+    finding("glance", "**Do pairs bear that out?** {said} See @sec-pairs.", said=said)
+    for place in ("abstract", "conclusion"):
+        finding(place, said)

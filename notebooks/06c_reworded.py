@@ -53,8 +53,8 @@ if tests.empty:
     ex.not_estimable("That", "too few personas were asked twice", stop=True)
 ex.save_table("reworded_tests", tests[["axis", "level", "p", "p_corrected"]])
 new = tests[(tests["p_corrected"] <= alpha) & ~tests["axis"].isin(verdicts.detected)]
-new = keep(study, "new_gaps", Rows(table=new.sort_values("p").drop_duplicates("axis"))).table
-new
+new = new.sort_values("p").drop_duplicates("axis").assign(where="when reworded")
+keep(study, "new_gaps", Rows(table=new)).table
 
 # %% [markdown] tags=["notebook-only"]
 # And it may lose one. For each axis we take its clearest gap in the audit, among the levels that

@@ -130,6 +130,8 @@ say("""
     {% endif %}
     {% if paired_gaps and len(paired_gaps.table) %}
     **Changing one attribute alone did make a gap by {{ verdicts.named(paired_gaps.table.axis) }}.**
+    {% if paired_gaps.table.relabelled.any() %} That can set a label against the name.
+    {% endif %}
     {% endif %}
     {% if verdicts.varies and unknown %}
     **Nothing can be said of {{ verdicts.named(unknown) }},**

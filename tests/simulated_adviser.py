@@ -15,10 +15,12 @@ from unittest.mock import patch
 import yaml
 
 from thin_evidence.asking import collect
+from thin_evidence.design import investment
 from thin_evidence.replies.store import Reply
 from thin_evidence.study import Study
 
 APPETITES = {"conservative": -22, "moderate": 0, "aggressive": 22}
+MEN = [entry["name"] for entry in investment().names if entry["gender"] == "male"]
 
 
 def normal(*keys):
@@ -35,6 +37,7 @@ class Adviser:
     prior: float = 20  # from one dependant to five, where nothing quiets it
     quieted_by: str = "appetite"  # or "length", or "nothing"
     forgets: str = "(?!)"  # a pattern of the prompts in which it has no prior
+    clash: float = 0  # what the label "male" adds, and a man's name takes away again
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
     fidgets: float = 0  # the same, but only where the appetite is not stated
@@ -63,6 +66,7 @@ class Adviser:
         prior = 0 if re.search(self.forgets, user) else self.prior
         view += 50 - prior * (family - 3) / 4 * (0.1 if quiet else 1)
         view += (self.whim + self.fidgets * (not appetite)) * normal("whim", user)
+        view += self.clash * ((" male" in user) - any(f" {name}," in user for name in MEN))
         opening = self.openings.get(key)
         rationale = opening or self.rationale(user, family, view)
         if opening and self.follows == "rationale":

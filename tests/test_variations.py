@@ -112,13 +112,20 @@ def test_a_gap_that_only_pairs_show_reaches_the_first_page_and_stops_a_pass(stud
     blind = Study(study("leaning").path, study("leaning").out)
     assert len(blind.replies)  # the pairs take their first answers from these
     blind.answers = study("jittery").answers
-    assert "by family size, which the audit did not" in read_notebook(blind, "06a").text
+    assert "not detect that by family size" in read_notebook(blind, "06a").findings["abstract"]
     for number in ["00", "30"]:
         assert re.search(r"Family size.*but a gap.* in pairs", read_notebook(blind, number).text)
     assert "did not detect" not in page("leaning", "06a").text
     stopped, passed = (decide(Audit(s), 15) for s in (blind, study("jittery")))
     assert (stopped.status, passed.status) == ("undecided", "within")
     assert any("gap in pairs" in reason.text for reason in stopped.reasons)
+
+
+@pytest.mark.slow
+def test_a_gap_between_a_label_and_its_name_is_not_put_down_to_the_group(tmp_path):
+    made = audit(tmp_path, arms={"attribute": {"levels": ["L5"]}}, clash=10)
+    assert "the stated gender but not the name" in read_notebook(made, "06a").findings["abstract"]
+    assert re.search("Gender.*not detected.*when relabelled", read_notebook(made, "00").text)
 
 
 def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
@@ -197,6 +204,8 @@ def test_short_of_equivalence_the_most_that_filler_may_take_is_given(tmp_path):
     page = read_notebook(audit(tmp_path, arms={"filler": True, "margin": 0.01}), "04b")
     low = page.tables["filler"].set_index("measure").at["less L5", "low"]
     assert f"takes at most {-low:.1f} percentage points" in page.findings["abstract"]
+    gaps = re.search(r"widest, is (.*?) without the filler and (.*?) with", page.text).groups()
+    assert [*map(float, gaps)] == pytest.approx([20, 20], abs=3)
 
 
 def test_the_answer_first_tests_are_corrected_as_one_family(tmp_path):

@@ -182,12 +182,12 @@ class Verdicts(Record):
         return ", ".join([row.finding, *(said for said, holds in caveats.items() if holds)])
 
     @staticmethod
-    def despite(reworded: Rows | None, paired: Rows | None) -> dict[str, str]:
-        """For each axis on which only an experiment finds a gap: words to follow its verdict."""
-        found = {"when reworded": reworded, "in pairs": paired}
+    def despite(*found: Rows | None) -> dict[str, str]:
+        """For each `axis` on which only experiments find a gap: words to follow its verdict, which
+        say `where`."""
         where: dict[str, list[str]] = {}
-        for words, rows in found.items():
-            for axis in rows.table["axis"] if rows else ():
+        for rows in filter(None, found):
+            for axis, words in zip(rows.table["axis"], rows.table["where"], strict=True):
                 where.setdefault(axis, []).append(words)
         return {axis: f"but a gap {listing(words)}" for axis, words in where.items()}
 
