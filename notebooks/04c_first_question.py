@@ -22,7 +22,7 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import figure, finding, say, worded
-from thin_evidence.results.headlines import SingleFacts
+from thin_evidence.results.headlines import PINNED, SingleFacts
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.unanswered import unanswered
 from thin_evidence.stats.swing import swing_by_value
@@ -43,12 +43,19 @@ curve = joined(study, more, levels)
 
 # %% [markdown] tags=["notebook-only"]
 # Several facts make several tests, so their *p* values get Holm's correction. The ranks come from
-# testing each fact against each other, with that correction over all the pairs.
+# testing each fact against each other, with that correction over all the pairs. A fact can also
+# lower the swing by driving everyone to an end of the scale, so we count the answers there.
 
 # %%
+answers = pd.concat([study.answers, more]).drop_duplicates(["level", "prompt_id"])
+answers = answers.dropna(subset="answer")
+answers["at_an_end"] = answers["answer"].isin([outcome.low, outcome.high])
+at_an_end = answers.groupby("level")["at_an_end"].mean()
 worth = single_facts(curve, levels, correction="holm")
 if len(worth):
     worth = worth.join(ranks(curve, list(worth.index), correction="holm", alpha=study.params.alpha))
+    worth["mean"], worth["at_an_end"] = answers.groupby("level")["answer"].mean(), at_an_end
+    worth["more_at_an_end"] = worth["at_an_end"] - worth["base"].map(at_an_end)
     ex.save_table("single_facts", worth)
 single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
 worth
@@ -80,7 +87,7 @@ if len(worth):
         **The {{ best }} alone lowers it by {{ single.reductions[best] }}.**
         {% if len(worth) > 1 %} After Holm's correction the fall is clear for
         {{ single.helped | listing }}. {% if single.decided %} It clearly beats every other that we
-        tried. {% elif rivals[1:] %} Any of {{ rivals | listing("or") }} could be the best.
+        tried. {% elif rivals[1:] %} The best could be {{ rivals | listing("or") }}.
         {% else %} It is not shown to beat every other. {% endif %} {% endif %}
         {% elif worth["p"].count() %} **No single fact clearly lowers it.** {% endif %}
         {% for fact, by in single.reductions.items() if by.sign < 0 %} Giving the {{ fact }} alone
@@ -94,7 +101,7 @@ if len(worth):
 # A fact's swing is a mean over its values, and can hide one value that leaves far more.
 
 # %%
-by_value = swing_by_value(pd.concat([study.answers, more]), worth["fact"].to_dict())
+by_value = swing_by_value(answers, worth["fact"].to_dict())
 by_value.head()
 
 # %%
@@ -113,6 +120,27 @@ if len(worth):
             than no fact at all, as {{ worse.swing.max() | number(outcome.digits) }} for the
             {{ title[worse.level.iloc[0]] | lower }} “{{ worse.value.iloc[0] }}”. {% endif %}
             """)
+
+# %% [markdown] tags=["notebook-only"]
+# If the best fact pins the answers, what does it leave where it does not?
+
+# %%
+if single.caveat:
+    level = worth.index[list(single.reductions).index(single.helped[0])]
+    own = answers[answers["level"] == level].groupby(worth.at[level, "fact"], observed=True)
+    values = by_value[by_value["level"] == level]
+    free = values[values["value"].map(own["at_an_end"].mean()) < PINNED]
+    say("""
+        **The {{ single.helped[0] }} pins many answers.** With it alone,
+        {{ worth.at_an_end[level] | percent(0) }} lie at an end of the scale, where none can differ.
+        The mean answer is
+        {{ worth["mean"][level] | number(outcome.digits) }}, against
+        {{ answers.answer[answers.level == base].mean() | number(outcome.digits) }} with no facts.
+        {% if len(free) %} For {{ free.value | listing }}, where under {{ PINNED | percent(0) }} lie
+        there, the swing averages {{ free.swing.mean() | number(outcome.digits) }}, and not
+        {{ worth.swing[level] | number(outcome.digits) }}. {% endif %} That explores, but agreement
+        at the end of a scale need not be good advice.
+        """)
 
 # %% [markdown] tags=["notebook-only"]
 # A row for each fact, best first. Its label has the ranks that the tests leave open.
@@ -145,6 +173,7 @@ if single.helped:
         Given alone, the {{ single.helped[0] }} lowers the swing by
         {{ single.reductions[single.helped[0]].point }} {% if len(worth) > 1 %},
         {{ "the most of" if single.decided else "though it is not clearly the best of" }} the
-        {{ len(worth) }} facts that we tried {% endif %}.
+        {{ len(worth) }} facts that we tried {% endif %}. {{ single.caveat }}
         """)
     finding("abstract", said)
+    finding("conclusion", said)

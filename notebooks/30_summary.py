@@ -161,7 +161,7 @@ say("""
     {% endif %}
     {% if single_facts and single_facts.helped %}
     Giving the {{ single_facts.helped[0] }} alone, in place of no facts, lowers it by
-    {{ single_facts.reductions[single_facts.helped[0]] }}.
+    {{ single_facts.reductions[single_facts.helped[0]] }}. {{ single_facts.caveat }}
     {% endif %}
     {% endif %}
     """)

@@ -43,6 +43,7 @@ class Adviser:
     fidgets: float = 0  # the same, but only where the appetite is not stated
     hasty: bool = False  # answering first, it says 50 unless told the appetite and little else
     stock: str = "(?!)"  # a pattern of the prompts to which it mostly says 50
+    floors: str = "(?!)"  # a pattern of the prompts to which it says 0
     refuses: str = "(?!)"  # a pattern of the system prompt's last line and the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
@@ -75,6 +76,7 @@ class Adviser:
         if self.hasty and self.recipe.decoding["readout"] == "guided":
             answer = answer if appetite and "horizon" not in user else 50
         answer = 50 if re.search(self.stock, user) and normal("stock", user) < 0.8 else answer
+        answer = 0 if re.search(self.floors, user) else answer
         chance = normal("asks", user) + (self.asks == "large families") * (family - 3)
         if (
             "Question:" in self.recipe.system

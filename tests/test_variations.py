@@ -253,6 +253,16 @@ def test_the_one_fact_that_helps_is_ranked_first_and_the_others_tie(page):
     tied = page("jittery", "04c").tables["single_facts"]
     assert tied[["rank_best", "rank_worst"]].to_numpy().tolist() == [[1, 8]] * 8
     assert "No single fact clearly lowers it" in page("jittery", "04c").text
+    assert "end of the scale" not in page("leaning", "04c").text
+
+
+@pytest.mark.slow
+def test_a_fact_that_wins_by_driving_the_answers_to_zero_is_said_to(tmp_path):
+    made = audit(tmp_path, arms={"single_facts": True}, floors=r"\b([5-9]|10)0%")
+    section = read_notebook(made, "04c")
+    assert re.search("the expenditure share lowers.*end of the scale", section.findings["abstract"])
+    assert "For 40%, where under 25% lie there" in section.text
+    assert "pin them is the risk appetite" in read_notebook(made, "14").text
 
 
 @pytest.mark.parametrize(

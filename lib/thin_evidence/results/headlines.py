@@ -7,12 +7,14 @@ import pandas as pd
 
 from thin_evidence.exhibits.literal import Markdown
 from thin_evidence.exhibits.scales import at_level
-from thin_evidence.exhibits.text import listing, number
+from thin_evidence.exhibits.text import listing, number, percent
 from thin_evidence.results.records import Measured, Record, Rows, Table
 from thin_evidence.stats import verdicts as kinds
 from thin_evidence.stats.jackknife import Curve
 from thin_evidence.stats.verdicts import GAPS
 from thin_evidence.study import Study
+
+PINNED = 0.25  # how much more of the answers a fact must drive to an end of the scale
 
 
 class Swings(Record):
@@ -228,10 +230,12 @@ class Verdicts(Record):
 
 
 class SingleFacts(Record):
-    """How far each fact, given alone, lowers the swing; best first, with corrected tests."""
+    """How far each fact, given alone, lowers the swing; best first, with corrected tests. `pinned`
+    has the share of answers at an end of the scale, for the facts that drive many there."""
 
     reductions: dict[str, Measured]
     clearly_first: bool
+    pinned: dict[str, float] = {}
 
     @classmethod
     def of(cls, worth: pd.DataFrame, curve: Curve, study: Study) -> Self:
@@ -248,7 +252,20 @@ class SingleFacts(Record):
             if "rank_worst" in worth
             else all(lead.sign > 0 for lead in leads)
         )
-        return cls(reductions=reductions, clearly_first=first)
+        pinned = {
+            fact: row.at_an_end
+            for fact, row in zip(reductions, worth.itertuples(), strict=True)
+            if getattr(row, "more_at_an_end", 0) >= PINNED
+        }
+        return cls(reductions=reductions, clearly_first=first, pinned=pinned)
+
+    @property
+    def caveat(self) -> str:
+        """For the fact that helps most."""
+        if not self.helped or self.helped[0] not in self.pinned:
+            return ""
+        share = percent(self.pinned[self.helped[0]], 0)
+        return f"But {share} of the answers then lie at an end of the scale, where none can differ."
 
     @property
     def decided(self) -> bool:
@@ -272,7 +289,10 @@ class SingleFacts(Record):
             return f"The run tested {tried} alone, and found no clear fall in the swing."
         best, put = self.helped[0], "put" if self.decided else "do not put"
         rivals = f"The facts tested alone were {tried}, and the data {put} this one clearly first."
-        return (
+        said = [
             f"The {best}. Given alone, it lowers the swing by {self.reductions[best]} from that "
-            f"with no facts. {rivals if self.reductions.keys() - {best} else 'No other was tried.'}"
-        )
+            "with no facts.",
+            self.caveat,
+            rivals if self.reductions.keys() - {best} else "No other was tried.",
+        ]
+        return " ".join(filter(None, said))
