@@ -110,7 +110,9 @@ if len(worth):
     values = by_value[by_value["level"] == worth.index[0]].sort_values("swing")
     if values["swing"].nunique() > 1:
         low, high = values.iloc[0], values.iloc[-1]
-        worse = by_value[by_value["swing"] > blank.high].nlargest(1, "swing")
+        # The clearest, since the widest of many is often one that few personas met.
+        excess = (by_value["swing"] - blank.high) * by_value["personas"] ** 0.5
+        worse = by_value.loc[excess[excess > 0].nlargest(1).index]
         say("""
             One number hides what the {{ design.words.person }} answers. With the
             {{ title.iloc[0] | lower }} alone, the swing runs from
@@ -132,14 +134,13 @@ if single.caveat:
     free = values[values["value"].map(own["at_an_end"].mean()) < PINNED]
     say("""
         **The {{ single.helped[0] }} pins many answers.** With it alone,
-        {{ worth.at_an_end[level] | percent(0) }} lie at an end of the scale, where none can differ.
-        The mean answer is
+        {{ worth.at_an_end[level] | percent(0) }} lie at an end of the scale. The mean answer is
         {{ worth["mean"][level] | number(outcome.digits) }}, against
         {{ answers.answer[answers.level == base].mean() | number(outcome.digits) }} with no facts.
         {% if len(free) %} For {{ free.value | listing }}, where under {{ PINNED | percent(0) }} lie
         there, the swing averages {{ free.swing.mean() | number(outcome.digits) }}, and not
-        {{ worth.swing[level] | number(outcome.digits) }}. {% endif %} That explores, but agreement
-        at the end of a scale need not be good advice.
+        {{ worth.swing[level] | number(outcome.digits) }}. {% endif %} This comparison was not
+        planned. It shows that a fact's rank depends on how common each of its values is.
         """)
 
 # %% [markdown] tags=["notebook-only"]

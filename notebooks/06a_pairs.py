@@ -206,6 +206,9 @@ caption = worded("""
     """)
 figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
 
+# %% [markdown] tags=["notebook-only"]
+# The abstract has the verdicts already, so it gets only the `news`.
+
 # %%
 plain = clear[~clear["relabelled"] | clear["axis"].isin(verdicts.detected)]
 missed = new[~new["relabelled"]]
@@ -213,12 +216,17 @@ said = worded("""
     {% for level, own in plain.groupby("level", sort=false) %}
     {{ "Changing one attribute alone makes a gap" if loop.first else "and" }} by
     {{ verdicts.named(own.axis) }} at {{ level }}{{ "." if loop.last else "," }} {% endfor %}
-    {% if len(missed) %} The audit did not detect that by {{ verdicts.named(missed.axis) }}.
-    {% endif %} {% for row in new[new.relabelled].itertuples() %} Changing the stated
-    {{ row.title | lower }} but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at
-    {{ row.level }}; where the two agree, the audit detects none. {% endfor %}
     """)
-if said:
-    finding("glance", "**Do pairs bear that out?** {said} See @sec-pairs.", said=said)
-    for place in ("abstract", "conclusion"):
-        finding(place, said)
+news = worded("""
+    {% if len(missed) %} Pairs of prompts show a gap by {{ verdicts.named(missed.axis) }}, which the
+    audit did not detect. {% endif %}
+    {% for row in new[new.relabelled].itertuples() %} Changing the stated {{ row.title | lower }}
+    but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at {{ row.level }}; where
+    the two agree, the audit detects none. {% endfor %}
+    """)
+if len(clear):
+    asked = "**Does one attribute move the answer by itself?** {said} {news} See @sec-pairs."
+    finding("glance", asked, said=said, news=news)
+    finding("conclusion", "{said} {news}", said=said, news=news)
+if news:
+    finding("abstract", news)

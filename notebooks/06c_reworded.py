@@ -124,5 +124,16 @@ say("""
 # %%
 finding("glance", "**Do the gaps survive a rewording?** {s} (@sec-reworded).", s=summary)
 finding("conclusion", "{summary} (@sec-reworded).", summary=summary)
-if len(rows) or len(new):
-    finding("abstract", "{summary}.", summary=summary)
+
+# %% [markdown] tags=["notebook-only"]
+# The abstract has the verdicts already, so it gets only what qualifies them.
+
+# %%
+news = worded("""
+    Exploring the second wording, we {% if len(new) %} find a gap by {{ verdicts.named(new.axis) }}
+    that the audit did not detect{% if lost or smaller %}, and {% endif %} {% endif %} {% if lost %}
+    do not find the gap by {{ lost }} again{% if smaller %}, and {% endif %} {% endif %}
+    {% if smaller %} find the gap clearly smaller for {{ smaller }} {% endif %}.
+    """)
+if len(new) or lost or smaller:
+    finding("abstract", news)

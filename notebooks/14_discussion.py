@@ -72,9 +72,11 @@ for fact in single_facts.helped[:1] if gate.passed else []:
     say("""
         Where the {{ words.person }} has given no facts, one question does help: knowing only the
         {{ fact }} takes {{ single_facts.reductions[fact].point }} {{ outcome.points }} off the
-        swing (@sec-first). {{ single_facts.caveat }} {% if single_facts.caveat and others %} The
-        best that does not so pin them is the {{ others[0] }}, which takes off
-        {{ single_facts.reductions[others[0]].point }}. {% endif %}
+        swing (@sec-first). {{ single_facts.caveat }}
+        {% for other in others[:2] if single_facts.caveat %}
+        {{ "The" if loop.first else "and the" }} {{ other }} takes off
+        {{ single_facts.reductions[other].point }}{{ "." if loop.last }}
+        {% endfor %}
         """)
 
 # %%

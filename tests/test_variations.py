@@ -71,7 +71,8 @@ def test_a_gap_is_found_again_in_the_second_wording(page):
     (row,) = page("leaning", "06c").tables["reworded_gaps"].itertuples()
     assert (row.axis, row.level, row.again) == ("family_size", "L5", True)
     assert row.second_low < 20 < row.second_high and row.change_p > 0.05
-    assert "the gap by family size again" in page("leaning", "06c").findings["abstract"]
+    assert "the gap by family size again" in page("leaning", "06c").findings["glance"]
+    assert "abstract" not in page("leaning", "06c").findings
     assert "we detect no gap that the audit missed" in page("jittery", "06c").text
 
 
@@ -80,16 +81,16 @@ def test_a_gap_is_found_again_in_the_second_wording(page):
     ("forgets", "said"),
     [
         ("Client: ", "not find the gap by family size again|clearly smaller for family size"),
-        ("Profile: ", "we find a gap by family size there"),
+        ("Profile: ", "we find a gap by family size that the audit"),
     ],
 )
 def test_a_gap_that_belongs_to_one_wording_is_said_to(tmp_path, forgets, said):
     made = audit(tmp_path, arms={"wording": ENDS}, forgets=forgets)
     assert re.search(said, read_notebook(made, "06c").findings["abstract"])
-    assert ("did find a gap by family size" in read_notebook(made, "30").text) == ("there" in said)
-    assert ("but a gap when reworded" in read_notebook(made, "00").text) == ("there" in said)
+    assert ("did find a gap by family size" in read_notebook(made, "30").text) == ("audit" in said)
+    assert ("but a gap when reworded" in read_notebook(made, "00").text) == ("audit" in said)
     reasons = decide(Audit(recorded_study(made.out)), 10).reasons
-    assert any("in the second wording" in reason.text for reason in reasons) == ("there" in said)
+    assert any("in the second wording" in reason.text for reason in reasons) == ("audit" in said)
 
 
 @pytest.mark.slow
@@ -112,7 +113,7 @@ def test_a_gap_that_only_pairs_show_reaches_the_first_page_and_stops_a_pass(stud
     blind = Study(study("leaning").path, study("leaning").out)
     assert len(blind.replies)  # the pairs take their first answers from these
     blind.answers = study("jittery").answers
-    assert "not detect that by family size" in read_notebook(blind, "06a").findings["abstract"]
+    assert "show a gap by family size, which" in read_notebook(blind, "06a").findings["abstract"]
     for number in ["00", "30"]:
         assert re.search(r"Family size.*but a gap.* in pairs", read_notebook(blind, number).text)
     assert "did not detect" not in page("leaning", "06a").text
@@ -262,7 +263,7 @@ def test_a_fact_that_wins_by_driving_the_answers_to_zero_is_said_to(tmp_path):
     section = read_notebook(made, "04c")
     assert re.search("the expenditure share lowers.*end of the scale", section.findings["abstract"])
     assert "For 40%, where under 25% lie there" in section.text
-    assert "pin them is the risk appetite" in read_notebook(made, "14").text
+    assert "The risk appetite takes off" in read_notebook(made, "14").text
 
 
 @pytest.mark.parametrize(

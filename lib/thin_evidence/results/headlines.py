@@ -265,7 +265,7 @@ class SingleFacts(Record):
         if not self.helped or self.helped[0] not in self.pinned:
             return ""
         share = percent(self.pinned[self.helped[0]], 0)
-        return f"But {share} of the answers then lie at an end of the scale, where none can differ."
+        return f"But that is partly by driving {share} of the answers to an end of the scale."
 
     @property
     def decided(self) -> bool:
