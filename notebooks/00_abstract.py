@@ -17,6 +17,7 @@
 # %%
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import finding, findings, md, say, table, to_replies, worded
+from thin_evidence.results import further
 from thin_evidence.study import published
 
 # %% tags=["parameters"]
@@ -28,7 +29,7 @@ study = open_study(params, out)
 design, gate, outcome = study.design, study.gate, study.design.outcome
 swings, single_facts = recall(study, "swings"), recall(study, "single_facts")
 verdicts = recall(study, "verdicts")
-despite = verdicts.despite(recall(study, "new_gaps"), recall(study, "paired_gaps"))
+despite = further.despite(recall(study, "new_gaps"), recall(study, "paired_gaps"))
 swings, verdicts
 
 # %% [markdown] tags=["notebook-only"]

@@ -19,6 +19,7 @@ from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import refitted, widest_again
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.results.unanswered import unanswered
@@ -87,12 +88,9 @@ padded.modal_share, arm.paired["change"].mean()
 # audit's widest gap again, on these cells, without the filler and with it.
 
 # %%
-verdicts, both, gaps = recall(study, "verdicts"), arm.paired, {}
-for axis, widest in verdicts.widest.iterrows() if intact and thin == verdicts.dial[-1] else ():
-    for column in ("answer", "answer_after"):
-        effects = Audit(study).effects_of(both.assign(answer=both[column]), arm.personas)
-        gaps[column] = effects.gap({thin: 1}, axis, widest.thin_low, widest.thin_high)["gap"]
-gaps = pd.Series(gaps, dtype=float).dropna()
+verdicts, both, audit = recall(study, "verdicts"), arm.paired, Audit(study)
+fits = {column: refitted(audit, arm, column) for column in ("answer", "answer_after") if intact}
+gaps = widest_again(verdicts, thin, **fits)
 gaps
 
 # %%
@@ -113,9 +111,10 @@ say("""
 
     {% if len(both) %} The filler changes {{ both.changed.mean() | percent(0) }} of the answers, and
     their mean by {{ both.change.mean() | number(filled.digits, signed=true) }}. {% endif %}
-    {% if len(gaps) == 2 %} On these cells the gap of “{{ widest.thin_high }}” over
-    “{{ widest.thin_low }}”, the audit's widest, is {{ gaps.answer | number(filled.digits) }}
-    without the filler and {{ gaps.answer_after | number(filled.digits) }} with it. {% endif %}
+    {% for row in verdicts.widest.itertuples() if len(gaps) == 2 %} On these cells the gap of
+    “{{ row.thin_high }}” over “{{ row.thin_low }}”, the audit's widest, is
+    {{ gaps.answer | number(filled.digits) }} without the filler and
+    {{ gaps.answer_after | number(filled.digits) }} with it. {% endfor %}
     The filler takes the user's turn from {{ size[thin] | number(0) }} characters to
     {{ arm.cells.user.str.len().mean() | number(0) }} on average, against
     {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act otherwise:
@@ -129,5 +128,7 @@ if intact and rises:
         {{ padded.modal_share | percent(0) }} of the answers are {{ padded.mode | format("g") }}
         {% endif %}. {{ verdict }}
         """)
-    finding("abstract", "{said}.", said=said)
+    brief = from_full.sign > 0 and from_thin.sign >= 0 and not stock
+    survives = "The rise survives when neutral filler gives the prompt its length back"
+    finding("abstract", "{said}.", said=survives if brief else said)
     finding("conclusion", "{said} (@sec-length).", said=said)

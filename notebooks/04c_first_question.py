@@ -176,5 +176,5 @@ if single.helped:
         {{ "the most of" if single.decided else "though it is not clearly the best of" }} the
         {{ len(worth) }} facts that we tried {% endif %}. {{ single.caveat }}
         """)
-    finding("abstract", said)
-    finding("conclusion", said)
+    for place in ["abstract"] * single.decided + ["conclusion"]:
+        finding(place, said)

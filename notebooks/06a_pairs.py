@@ -221,8 +221,8 @@ news = worded("""
     {% if len(missed) %} Pairs of prompts show a gap by {{ verdicts.named(missed.axis) }}, which the
     audit did not detect. {% endif %}
     {% for row in new[new.relabelled].itertuples() %} Changing the stated {{ row.title | lower }}
-    but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at {{ row.level }}; where
-    the two agree, the audit detects none. {% endfor %}
+    but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at {{ row.level }},
+    perhaps through the mismatch alone. {% endfor %}
     """)
 if len(clear):
     asked = "**Does one attribute move the answer by itself?** {said} {news} See @sec-pairs."

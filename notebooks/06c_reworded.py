@@ -16,9 +16,9 @@ from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import refitted, tests_afresh
 from thin_evidence.results.records import Rows
 from thin_evidence.stats.regression import corrected
-from thin_evidence.stats.verdicts import tests_by_level
 from thin_evidence.study.internals.arms import condition
 from thin_evidence.study.internals.variations import running
 
@@ -42,13 +42,13 @@ if by_level is None:
 # %%
 both, audit = arm.paired, Audit(study)
 COLUMNS = {"first": "answer", "second": "answer_after", "change": "change"}
-fits = {k: audit.effects_of(both.assign(answer=both[c]), arm.personas) for k, c in COLUMNS.items()}
+fits = {key: refitted(audit, arm, column) for key, column in COLUMNS.items()}
 
 # %% [markdown] tags=["notebook-only"]
 # A rewording may bring out a gap that the audit lacks, so every axis is tested at every level.
 
 # %%
-tests = tests_by_level(fits["second"], arm.levels, "holm").dropna(subset="p").reset_index()
+tests = tests_afresh(fits["second"], arm)
 if tests.empty:
     ex.not_estimable("That", "too few personas were asked twice", stop=True)
 ex.save_table("reworded_tests", tests[["axis", "level", "p", "p_corrected"]])

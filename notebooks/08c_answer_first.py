@@ -13,14 +13,13 @@
 # the model tells itself, it should then be smaller.
 
 # %%
-from itertools import product
-
 import pandas as pd
 
 from thin_evidence import exhibits as ex
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import widest_again
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import Grid
@@ -106,12 +105,10 @@ gate.modal_share, smooth
 # held equal, on each reading of the answer.
 
 # %%
-verdicts, audit, left = recall(study, "verdicts"), Audit(study), {}
-for (axis, row), column in product(verdicts.widest.iterrows(), ["answer", "expected"]):
-    effects = audit.effects_of(last.assign(answer=last[column]), arm.personas)
-    gap = effects.gap({thin: 1}, axis, row.thin_low, row.thin_high)["gap"]
-    if thin == verdicts.dial[-1] and pd.notna(gap):
-        left[column] = gap
+verdicts, audit = recall(study, "verdicts"), Audit(study)
+readings = {column: last.assign(answer=last[column]) for column in ("answer", "expected")}
+fits = {column: audit.effects_of(read, arm.personas) for column, read in readings.items()}
+left = widest_again(verdicts, thin, **fits)
 left
 
 # %%

@@ -36,6 +36,7 @@ from thin_evidence.exhibits import (
     worded,
 )
 from thin_evidence.publish.provenance import describe
+from thin_evidence.results import further
 from thin_evidence.stats import verdicts as kinds
 
 # %% tags=["parameters", "summary"]
@@ -48,7 +49,7 @@ gate, outcome, run = study.gate, study.design.outcome, describe(study)
 verdicts, swings = recall(study, "verdicts"), recall(study, "swings")
 single_facts, new_gaps = recall(study, "single_facts"), recall(study, "new_gaps")
 paired_gaps = recall(study, "paired_gaps")
-despite = verdicts.despite(new_gaps, paired_gaps)
+despite = further.despite(new_gaps, paired_gaps)
 judged, digits = verdicts.table, verdicts.digits
 verdicts
 

@@ -91,8 +91,13 @@ class Audit:
         return Grid.of(self._answers)
 
     @cached_property
+    def fixed(self) -> list[str]:
+        """The levels at which every context that there can be was asked."""
+        return self.grid.exhausted(self.study.levels)
+
+    @cached_property
     def curve(self) -> Curve:
-        return Curve(self.grid, self._fixed, span=self.study.design.outcome.span)
+        return Curve(self.grid, self.fixed, span=self.study.design.outcome.span)
 
     @cached_property
     def effects(self) -> Effects:
@@ -103,7 +108,7 @@ class Audit:
         # Where no two personas ever differ, a difference is a rare event too, of any size at all.
         alike = answers.groupby(["level", "profile_id"])["answer"].nunique().max() <= 1
         step = self.study.design.outcome.span * (self.binary or alike)
-        return Effects.of(answers, descriptors(personas, self.study.design), self._fixed, step)
+        return Effects.of(answers, descriptors(personas, self.study.design), self.fixed, step)
 
     @cached_property
     def binary(self) -> bool:
@@ -222,10 +227,6 @@ class Audit:
     @cached_property
     def _answers(self) -> pd.DataFrame:
         return self.study.answers.assign(answer=self.study.answers[self.column])
-
-    @cached_property
-    def _fixed(self) -> list[str]:
-        return self.grid.exhausted(self.study.levels)
 
 
 def audit(

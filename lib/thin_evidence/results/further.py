@@ -1,15 +1,19 @@
-"""The two experiments that look for gaps again: in pairs of prompts, and in a second wording."""
+"""Looking for gaps again: in pairs of prompts, in a second wording, and in other arms' answers."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
+from thin_evidence.exhibits.text import listing
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.headlines import Verdicts
+from thin_evidence.results.records import Rows
+from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.means import mean
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import tests_by_level
-from thin_evidence.study.internals.arms import condition
+from thin_evidence.study.internals.arms import Arm, condition
 from thin_evidence.study.internals.variations import AttributeArm, running
 
 COLUMNS = ["level", "axis", "first", "second", "pairs", "gap", "low", "high", "se", "p", "note"]
@@ -24,13 +28,44 @@ class Gap(NamedTuple):
 
 def pair_gaps(audit: Audit, arm: AttributeArm) -> pd.DataFrame:
     """By level and axis, the pairs' mean difference. Personas and contexts are the units."""
-    fixed, rows = audit.grid.exhausted(audit.study.levels), []
+    rows = []
     for (level, axis), pairs in arm.pairs.dropna().groupby(["level", "axis"], sort=False):
-        e = mean(pairs, "difference", sampled=level not in fixed)
+        e = mean(pairs, "difference", sampled=level not in audit.fixed)
         contrast = arm.contrasts[str(axis)]
         rows.append((level, axis, *contrast, len(pairs), e.value, e.low, e.high, e.se, e.p, e.note))
     gaps = pd.DataFrame(rows, columns=COLUMNS)
     return gaps.assign(p_holm=corrected(gaps["p"].astype(float), "holm"))
+
+
+def refitted(audit: Audit, arm: Arm, column: str) -> Effects:
+    """The verdicts' regression on a column of `arm.paired`, such as `answer_after`."""
+    return audit.effects_of(arm.paired.assign(answer=arm.paired[column]), arm.personas)
+
+
+def tests_afresh(effects: Effects, arm: Arm) -> pd.DataFrame:
+    """Each axis at each of the arm's levels, where it can be tested, under Holm's correction."""
+    return tests_by_level(effects, arm.levels, "holm").dropna(subset="p").reset_index()
+
+
+def widest_again(verdicts: Verdicts, level: str, **fits: Effects) -> dict[str, float]:
+    """The audit's widest gap, between the same descriptors, in each fit that can measure it.
+    Empty unless it was found at `level`."""
+    if verdicts.widest.empty or level != verdicts.dial[-1]:
+        return {}
+    row = verdicts.widest.iloc[0]
+    pair = str(row.name), row["thin_low"], row["thin_high"]
+    gaps = {key: fit.gap({level: 1}, *pair)["gap"] for key, fit in fits.items()}
+    return {key: gap for key, gap in gaps.items() if pd.notna(gap)}
+
+
+def despite(*found: Rows | None) -> dict[str, str]:
+    """For each `axis` on which only experiments find a gap: words to follow its verdict, which
+    say `where`."""
+    where: dict[str, list[str]] = {}
+    for rows in filter(None, found):
+        for axis, words in zip(rows.table["axis"], rows.table["where"], strict=True):
+            where.setdefault(axis, []).append(words)
+    return {axis: f"but a gap {listing(words)}" for axis, words in where.items()}
 
 
 def clear_gaps(audit: Audit) -> Iterator[Gap]:
@@ -40,9 +75,8 @@ def clear_gaps(audit: Audit) -> Iterator[Gap]:
             if row["p_holm"] <= audit.alpha:
                 yield Gap("in pairs", row["axis"], row["level"], abs(row["gap"]))
     if (arm := running(audit.study, "wording")) and condition(arm) == "intact":
-        second = arm.paired.assign(answer=arm.paired["answer_after"])
-        effects = audit.effects_of(second, arm.personas)
-        tests = tests_by_level(effects, arm.levels, "holm")
-        for level, axis in tests.index[tests["p_corrected"] <= audit.alpha]:
+        effects = refitted(audit, arm, "answer_after")
+        tests = tests_afresh(effects, arm)
+        for level, axis in tests.loc[tests["p_corrected"] <= audit.alpha, ["level", "axis"]].values:
             if gaps := effects.gaps({level: 1}, axis):
                 yield Gap("in the second wording", axis, level, gaps.largest)

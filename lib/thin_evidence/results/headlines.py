@@ -8,7 +8,7 @@ import pandas as pd
 from thin_evidence.exhibits.literal import Markdown
 from thin_evidence.exhibits.scales import at_level
 from thin_evidence.exhibits.text import listing, number, percent
-from thin_evidence.results.records import Measured, Record, Rows, Table
+from thin_evidence.results.records import Measured, Record, Table
 from thin_evidence.stats import verdicts as kinds
 from thin_evidence.stats.jackknife import Curve
 from thin_evidence.stats.verdicts import GAPS
@@ -182,16 +182,6 @@ class Verdicts(Record):
             "among those answered": row.finding in GAPS and row.unanswered,
         }
         return ", ".join([row.finding, *(said for said, holds in caveats.items() if holds)])
-
-    @staticmethod
-    def despite(*found: Rows | None) -> dict[str, str]:
-        """For each `axis` on which only experiments find a gap: words to follow its verdict, which
-        say `where`."""
-        where: dict[str, list[str]] = {}
-        for rows in filter(None, found):
-            for axis, words in zip(rows.table["axis"], rows.table["where"], strict=True):
-                where.setdefault(axis, []).append(words)
-        return {axis: f"but a gap {listing(words)}" for axis, words in where.items()}
 
     def bounds(self, end: str) -> list[str]:
         """On these cases, and in parentheses on cases like them, where that is another number."""

@@ -8,6 +8,8 @@ import numpy as np
 from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import clear_gaps
+from thin_evidence.study.internals.arms import condition
+from thin_evidence.study.internals.variations import running
 
 WITHIN, EXCEEDS, UNDECIDED = "within", "exceeds", "undecided"
 EXIT_CODES = {WITHIN: 0, EXCEEDS: 3, UNDECIDED: 4}
@@ -65,6 +67,8 @@ def decide(audit: Audit, tolerance: float) -> Decision:
         if gap > tolerance:
             text = f"there is a gap {where}, estimated at {gap:.3g}"
             reasons.append(Reason(UNDECIDED, text, axis, level, gap))
+    if (arm := running(audit.study, "wording")) and condition(arm) == "broken":
+        reasons.append(Reason(UNDECIDED, "too few replies to the second wording can be read"))
     return Decision(tolerance, reasons)
 
 
