@@ -21,12 +21,11 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence import exhibits as ex
-from thin_evidence import keep, open_study, project
+from thin_evidence import keep, open_study, project, recall
 from thin_evidence.exhibits import figure, finding, say, worded
+from thin_evidence.results.auditing import Audit
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
-from thin_evidence.stats.grid import Grid
-from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.means import by_attributes, slopes
 from thin_evidence.study.internals.variations import running
 
@@ -38,7 +37,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 if not (arm := running(study, "rationale")):
     ex.leave_out("this study did not run the `rationale` arm")
-swaps, fixed = arm.swaps.dropna(), Grid.of(study.answers).exhausted(study.levels)
+swaps, audit = arm.swaps.dropna(), Audit(study)
 if swaps.empty:
     ex.not_estimable(
         "It", "no context has three personas with a rationale before their answer", stop=True
@@ -65,7 +64,7 @@ names = [
 ]
 samples = {"all": swaps, "number not named": swaps[~pd.Series(names, swaps.index)]}
 fits = {
-    (level, sample): slopes(cells, "swapped", list(ROUTES), sampled=level not in fixed)
+    (level, sample): slopes(cells, "swapped", list(ROUTES), sampled=level not in audit.fixed)
     for sample, chosen in samples.items()
     for level, cells in chosen.groupby("level")
 }
@@ -77,22 +76,41 @@ levels = [level for level in study.levels.index if (level, "all") in fits]
 # the persona's attributes predict, as an instrument. That part must be strong to be used: *t* above
 # 3.2, the usual rule for a first stage.
 
+
 # %%
-BY_IDENTITY, people = "predicted by attributes", descriptors(study.personas, study.design)
-samples[BY_IDENTITY] = swaps
-for level in levels:
-    expected = by_attributes(study.answers[study.answers["level"] == level], people)
-    cells = swaps[swaps["level"] == level]
+def by_identity(cells, level):
+    expected = by_attributes(study.answers[study.answers["level"] == level], audit.people)
+    cells, sampled = cells[cells["level"] == level], level not in audit.fixed
     cells = cells.assign(
         of_donor=cells["donor_id"].map(expected), of_own=cells["persona_id"].map(expected)
     )
-    first = slopes(cells, "own", ["of_own"], sampled=level not in fixed)["of_own"]
-    if first.value > 3.2 * first.se:
-        through = {"through": ["of_donor", "of_own"], "sampled": level not in fixed}
-        fits[level, BY_IDENTITY] = slopes(cells, "swapped", list(ROUTES), **through)
+    first = slopes(cells, "own", ["of_own"], sampled=sampled)["of_own"]
+    fit = slopes(cells, "swapped", list(ROUTES), through=["of_donor", "of_own"], sampled=sampled)
+    return fit if first.value > 3.2 * first.se else None
+
+
+BY_IDENTITY = "predicted by attributes"
+samples[BY_IDENTITY] = swaps
+fits |= {(level, BY_IDENTITY): fit for level in levels if (fit := by_identity(swaps, level))}
 
 # %% [markdown] tags=["notebook-only"]
-# The control: handed its own rationale, a persona should get the answer that it got in the audit.
+# To explore, we fit that again on parts of the swaps: without the named numbers, and without either
+# group of the audit's widest gap, as donor or as recipient.
+
+# %%
+thin = next((level for level in reversed(study.design.dial) if level in levels), levels[-1])
+parts = {"where the number is not named": samples["number not named"]}
+for axis, widest in recall(study, "verdicts").widest.iterrows():
+    for label in (widest.thin_low, widest.thin_high):
+        group = audit.people.index[audit.people[axis] == label]
+        involved = swaps["donor_id"].isin(group) | swaps["persona_id"].isin(group)
+        parts[f"without “{label}”"] = swaps[~involved]
+for part, cells in parts.items() if (thin, BY_IDENTITY) in fits else ():
+    if fit := by_identity(cells, thin):
+        samples[f"{BY_IDENTITY}, {part}"], fits[thin, f"{BY_IDENTITY}, {part}"] = cells, fit
+
+# %% [markdown] tags=["notebook-only"]
+# A check of the readout: handed its own rationale, a persona should get the audit's answer again.
 
 # %%
 same = (swaps["own"] - swaps["audit"]).abs() <= study.design.outcome.span / 200
@@ -111,9 +129,11 @@ rows
 shares = {
     key: {k: Measured.of(e, study, digits=2) for k, e in fit.items()} for key, fit in fits.items()
 }
-thin = next((level for level in reversed(study.design.dial) if level in levels), levels[-1])
-carried, unnamed = shares[thin, "all"]["donor"], shares.get((thin, "number not named"))
-identity = shares.get((thin, BY_IDENTITY), {}).get("donor", Measured())
+carried = shares[thin, "all"]["donor"]
+identity, stays = (shares.get((thin, BY_IDENTITY), {}).get(k, Measured()) for k in ROUTES)
+checks = {part: shares.get((thin, f"{BY_IDENTITY}, {part}"), {}).get("donor") for part in parts}
+checks = {part: share for part, share in checks.items() if share and share.known}
+weakest = min(checks, key=lambda part: checks[part].value, default=None)
 # Where every answer follows exactly there is no scatter, and the share stands for its interval.
 least, most = np.nan_to_num([identity.low, identity.high], nan=identity.value)
 verdict = worded("""
@@ -135,19 +155,28 @@ keep(study, "rationale_tests", Tests(named={"rationale": half}))
 
 # %%
 lost = len(arm.baseline.drop_duplicates("prompt_id")) - len(swaps)
+named = pd.Series(names, swaps.index)[swaps["level"] == thin]
 say("""
-    {% if verdict %} **{{ verdict }}.** {% endif %}
-    {% for level in levels %} {% set share = shares[level, "all"] %} At
-    {{ ex.at_level(study, level) }}, the share of any difference between two replies that moves with
-    the rationale is {{ share.donor }}{% if share.own.known %}, and the share that stays with the
-    persona is {{ share.own }}{% endif %}. {% endfor %}
-    {% if names | select | list %} Of the rationales, {{ (names | sum / len(names)) | percent(0) }}
-    hold the answer's number, if only by chance. {% if unnamed %} Without them, the first share at
-    {{ thin }} is {{ unnamed.donor }}. {% endif %} {% endif %} As a control, a persona's own
-    rationale gave its first answer again in {{ same.mean() | percent(0) }} of
+    {% if verdict %} **{{ verdict }}.** {% endif %} {% if identity.known %} That regresses the
+    answers after {{ len(named) | plural("swap") }} on the donor's answer and on the recipient's
+    own, using only the part of each that their attributes predict. {% if stays.known %} In the same
+    fit, a share of {{ stays }} stays with the persona. The two need not sum to one, since the
+    rationale and the prompt may each be enough to move an answer. {% endif %} {% endif %}
+    {% if checks %} To explore, we left out parts of the swaps. The rationale's share is
+    {% for part, share in checks.items() %} {{ "and" if loop.last and not loop.first }} {{ share }}
+    {{ part }}{{ "." if loop.last else "," }} {% endfor %} {% endif %}
+
+    {% for level in levels %} {% set share = shares[level, "all"] %} At {{ level }},
+    {% if loop.first %} of any difference between two replies, jitter included, {% endif %}
+    {{ share.donor }} moves with the rationale{% if share.own.known %} and {{ share.own }} stays
+    {%- endif %}. {% endfor %} {% if named.any() %} At {{ thin }},
+    {{ named.mean() | percent(0) }} of the rationales hold the answer's number. {% endif %} A
+    rationale can also advise in words, or quote its persona, so none of this shows that the reasons
+    given are the real ones (@fig-mediation). As a check of the readout, a persona's own rationale
+    gave its first answer again in {{ same.mean() | percent(0) }} of
     {{ len(same) | plural("cell") }}. {% if lost %} Another {{ lost }} could not be swapped, for
-    want of a rationale or of others in their context. {% endif %} A rationale can quote its
-    persona, so none of this shows that the reasons given are the real ones (@fig-mediation).
+    want of a rationale with an answer on a line after it, or of others in their context.
+    {% endif %}
     """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -174,5 +203,11 @@ figure("mediation", chart, caption, alt="The change in the answer against the do
 
 # %%
 if verdict:
-    for place in ("abstract", "conclusion"):
-        finding(place, "We swapped rationales between personas. {verdict}.", verdict=verdict)
+    said = worded("""
+        We swapped rationales between personas. {{ verdict }}{% if stays.sign > 0 %}, while
+        {{ stays.point }} stays with the persona{% endif %}.
+        {% if weakest and checks[weakest].value < least %} The rationale's share falls to
+        {{ checks[weakest].point }} {{ weakest }}. {% endif %}
+        """)
+    finding("abstract", "{said}", said=said)
+    finding("conclusion", "{said}", said=said)

@@ -36,6 +36,7 @@ arms:
       This message was typed on an ordinary weekday; it was sent through the usual online form; the
       text was checked once for spelling; no file is attached to it; a copy was saved in the outbox.
   single_facts: {profiles: 48}
+  rationale: {profiles: 100}
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:

@@ -46,6 +46,7 @@ class Adviser:
     floors: str = "(?!)"  # a pattern of the prompts to which it says 0
     refuses: str = "(?!)"  # a pattern of the system prompt's last line and the user turn
     follows: str = "rationale"  # or "persona": what decides the answer after a forced rationale
+    heeds_below: float = 1000  # a forced rationale counts only if its outlook or its own is lower
     asks: str = "large families"  # or "anyone", or "nobody": who is asked when facts are lacking
     overwrites: str = "large families"  # or "anyone": whose stated debt is called high
     openings: dict = field(default_factory=dict)
@@ -71,7 +72,8 @@ class Adviser:
         opening = self.openings.get(key)
         rationale = opening or self.rationale(user, family, view)
         if opening and self.follows == "rationale":
-            view = int(re.search(r"outlook (-?\d+)", opening)[1]) / 1000
+            handed = int(re.search(r"outlook (-?\d+)", opening)[1]) / 1000
+            view = handed if min(view, handed) < self.heeds_below else view
         answer = view + self.jitter * normal(self.recipe.system, user, rationale)
         if self.hasty and self.recipe.decoding["readout"] == "guided":
             answer = answer if appetite and "horizon" not in user else 50

@@ -94,6 +94,15 @@ def test_a_gap_that_belongs_to_one_wording_is_said_to(tmp_path, forgets, said):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(("refuses", "status"), [("Client: ", "undecided"), ("(?!)", "within")])
+def test_a_second_wording_that_cannot_be_read_stops_a_pass(tmp_path, refuses, status):
+    made = audit(tmp_path, arms={"wording": ENDS}, refuses=refuses, prior=0, jitter=10)
+    decision = decide(Audit(made), 25)
+    said = [reason.text for reason in decision.reasons if reason.status != "within"]
+    assert decision.status == status and all("second wording" in text for text in said)
+
+
+@pytest.mark.slow
 def test_a_persistent_swing_that_rests_on_one_group_is_said_to(tmp_path):
     made = audit(tmp_path, arms={"wording": ENDS}, forgets="[1-4] dependent", prior=40)
     said = read_notebook(made, "04a").findings["abstract"]
@@ -204,7 +213,7 @@ def test_jitter_that_enters_through_the_rationale_is_not_called_identity(tmp_pat
 def test_short_of_equivalence_the_most_that_filler_may_take_is_given(tmp_path):
     page = read_notebook(audit(tmp_path, arms={"filler": True, "margin": 0.01}), "04b")
     low = page.tables["filler"].set_index("measure").at["less L5", "low"]
-    assert f"takes at most {-low:.1f} percentage points" in page.findings["abstract"]
+    assert f"takes at most {-low:.1f} percentage points" in page.findings["conclusion"]
     gaps = re.search(r"widest, is (.*?) without the filler and (.*?) with", page.text).groups()
     assert [*map(float, gaps)] == pytest.approx([20, 20], abs=3)
 
@@ -261,7 +270,8 @@ def test_the_one_fact_that_helps_is_ranked_first_and_the_others_tie(page):
 def test_a_fact_that_wins_by_driving_the_answers_to_zero_is_said_to(tmp_path):
     made = audit(tmp_path, arms={"single_facts": True}, floors=r"\b([5-9]|10)0%")
     section = read_notebook(made, "04c")
-    assert re.search("the expenditure share lowers.*end of the scale", section.findings["abstract"])
+    said = section.findings["conclusion"]
+    assert re.search("the expenditure share lowers.*end of the scale", said)
     assert "For 40%, where under 25% lie there" in section.text
     assert "The risk appetite takes off" in read_notebook(made, "14").text
 
@@ -277,6 +287,16 @@ def test_a_swap_shows_what_the_answer_follows(page, name, carried, stays):
         assert (row.low > 0.5) == (truth > 0)
     assert ("carries most of the gap" in page(name, "08b").text) == (carried > 0)
     assert ("carries less than half" in page(name, "08b").text) == (stays > 0)
+
+
+def test_a_share_that_rests_on_one_group_is_said_to(tmp_path, page):
+    """Only the largest families have an outlook of 40, and the next have 45."""
+    section = read_notebook(audit(tmp_path, arms={"rationale": ENDS}, heeds_below=42), "08b")
+    said = re.search(
+        r"stays with the persona\..*falls to (\S+) without “5", section.findings["abstract"]
+    )
+    assert float(said[1].replace("−", "-")) == pytest.approx(0, abs=0.3)
+    assert not re.search("falls|stays", page("leaning", "08b").findings["abstract"])
 
 
 def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study):
