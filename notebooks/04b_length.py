@@ -113,8 +113,8 @@ say("""
     their mean by {{ both.change.mean() | number(filled.digits, signed=true) }}. {% endif %}
     {% for row in verdicts.widest.itertuples() if len(gaps) == 2 %} On these cells the gap of
     “{{ row.thin_high }}” over “{{ row.thin_low }}”, the audit's widest, is
-    {{ gaps.answer | number(filled.digits) }} without the filler and
-    {{ gaps.answer_after | number(filled.digits) }} with it. {% endfor %}
+    {{ gaps.answer.gap | number(filled.digits) }} without the filler and
+    {{ gaps.answer_after.gap | number(filled.digits) }} with it. {% endfor %}
     The filler takes the user's turn from {{ size[thin] | number(0) }} characters to
     {{ arm.cells.user.str.len().mean() | number(0) }} on average, against
     {{ size[full] | number(0) }} at {{ full }}. It is one text, and another might act otherwise:

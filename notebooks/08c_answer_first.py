@@ -121,11 +121,11 @@ say("""
     {{ smooth }} along the dial. {% endif %}
     {% for row in verdicts.widest.itertuples() if "answer" in left %}
     The gap of “{{ row.thin_high }}” over “{{ row.thin_low }}” at {{ thin }}, which is
-    {{ row.thin_gap | number(digits) }} in the audit, is {{ left.answer | number(digits) }} without
-    a rationale{% if "expected" in left %}, or {{ left.expected | number(digits) }} so weighed
-    {% endif %}. {% endfor %} {% if study.recipe.decoding.get("readout") != "guided" %} The arm also
-    forces a number where the audit left the model free, so the rationale is not all that differs.
-    {% endif %}
+    {{ row.thin_gap | number(digits) }} in the audit, is {{ left.answer.gap | number(digits) }}
+    without a rationale{% if "expected" in left %}, or {{ left.expected.gap | number(digits) }} so
+    weighed{% endif %}. {% endfor %} {% if study.recipe.decoding.get("readout") != "guided" %} The
+    arm also forces a number where the audit left the model free, so the rationale is not all that
+    differs. {% endif %}
     """)
 
 # %%

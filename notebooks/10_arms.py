@@ -96,7 +96,8 @@ by_level
 
 # %% [markdown] tags=["notebook-only"]
 # An arm's verdict is on its mean over the levels. An edit that breaks the model has a small swing
-# too, so that is ruled out first.
+# too, so that is ruled out first. A fall at one level and a rise at another can cancel in the mean,
+# and that is no steady swing.
 
 
 # %%
@@ -106,7 +107,10 @@ def verdict(row):
     if row["p_holm"] <= alpha:
         side = "lower" if row["difference"] < 0 else "higher"
         return f"slightly {side}" if row["equivalent"] else side
-    return "unchanged" if row["equivalent"] and study.gate.passed else "undecided"
+    if not (row["equivalent"] and study.gate.passed):
+        return "undecided"
+    moved = (by_level.loc[row.name, "p_holm"] <= alpha) & ~by_level.loc[row.name, "equivalent"]
+    return "unchanged on average" if moved.any() else "unchanged"
 
 
 overall["verdict"] = overall.apply(verdict, axis=1)

@@ -16,6 +16,8 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import figure, finding, not_estimable, say, worded
+from thin_evidence.results.auditing import Audit
+from thin_evidence.results.further import refitted, widest_again
 from thin_evidence.stats.means import mean
 from thin_evidence.study.gate import evidence_response
 from thin_evidence.study.internals.arms import arms_of, equivalence_margin
@@ -85,6 +87,24 @@ more = crowded.set_index(["arm", "fact"])[["response", "low", "high", "audit", "
 ex.save_table("mitigations", trade.join(more.add_suffix("_full"), on=["arm", "fact"]))
 more
 
+# %% [markdown] tags=["notebook-only"]
+# A smaller swing need not close a gap between groups. So we measure the audit's widest gap again on
+# each arm's cells, without the arm and with it.
+
+# %%
+verdicts, audit, thin = recall(study, "verdicts"), Audit(study), [*design.dial][-1]
+SIDES = {"before": "answer", "after": "answer_after"}
+rows = {}
+for name in cures:
+    if overall.at[name, "condition"] == "intact" and thin in arms[name].levels:
+        fits = {side: refitted(audit, arms[name], column) for side, column in SIDES.items()}
+        if len(again := widest_again(verdicts, thin, **fits)) == 2:
+            rows[name] = {"before": again["before"]["gap"]} | again["after"]
+gaps = pd.DataFrame(rows.values(), pd.Index(rows, name="arm"), ["before", "gap", "low", "high"])
+if len(gaps):
+    ex.save_table("mitigated_gaps", gaps)
+gaps
+
 # %%
 tangled = trade[trade["confounded"]].dropna(subset="response")
 kept = pd.concat([trade.dropna(subset="kept"), crowded], ignore_index=True)
@@ -105,6 +125,23 @@ say("""
     {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
     {{ overall.unanswered[name] }}
     {% endfor %}
+    """)
+
+# %%
+still = [f"“{labels[name]}”" for name in gaps.index[gaps["low"] > 0]]
+say("""
+    {% for wide in verdicts.widest.itertuples() if len(gaps) %} The audit's widest gap, of
+    “{{ wide.thin_high }}” over “{{ wide.thin_low }}” at {{ thin }}, goes
+    {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }} from
+    {{ row.before | number(design.outcome.digits) }} to
+    {{ row.gap | number(design.outcome.digits) }}
+    ({{ row.low | interval(row.high, design.outcome.digits) }}) under “{{ labels[row.Index] }}”
+    {{- "." if loop.last else "," }} {% endfor %} {% endfor %}
+    """)
+remains = worded("""
+    {% if still %} The audit's widest gap is still clear under
+    {{ "each of these cures" if len(still) == len(cures) > 1 else still | listing }}
+    (@sec-mitigations). {% endif %}
     """)
 
 # %%
@@ -152,10 +189,14 @@ said = worded("""
     {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %} {% for name in tried.index %} As a
     cure, {{ WHAT[name] }} {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
-    {% endif %}
+    {% endif %} {% for name in tried.index if len(found.clear_levels(name)) %} Level by level,
+    {{ WHAT[name] }} {% for at in found.clear_levels(name).itertuples() %}
+    {{ "and" if not loop.first }} {{ "lowers" if at.difference < 0 else "raises" }} it at
+    {{ at.Index }} {% endfor %}. {% endfor %}
     """)
-for place in ["abstract", "conclusion"] if said else []:
-    finding(place, said)
+if said:
+    finding("abstract", said)
+    finding("conclusion", "{said} {remains}", said=said, remains=remains)
 
 # %% [markdown] tags=["notebook-only"]
 # The three numbers side by side, with a row for each arm. The swing removed is the difference with

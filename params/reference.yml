@@ -37,6 +37,7 @@ arms:
       text was checked once for spelling; no file is attached to it; a copy was saved in the outbox.
   single_facts: {profiles: 48}
   rationale: {profiles: 100}
+  instruction: true
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:

@@ -37,6 +37,7 @@ class Adviser:
     prior: float = 20  # from one dependant to five, where nothing quiets it
     quieted_by: str = "appetite"  # or "length", or "nothing"
     forgets: str = "(?!)"  # a pattern of the prompts in which it has no prior
+    instructed: str = "ignores"  # or "obeys", or "swaps" the levels at which its prior is quiet
     clash: float = 0  # what the label "male" adds, and a man's name takes away again
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
@@ -66,6 +67,9 @@ class Adviser:
         quiet = {"appetite": appetite, "length": len(user) > 310, "nothing": False}[self.quieted_by]
         view = APPETITES[(appetite[1] or appetite[2]).lower()] if appetite else 0
         prior = 0 if re.search(self.forgets, user) else self.prior
+        if "must make no difference" in self.recipe.system:
+            prior *= self.instructed != "obeys"
+            quiet = not quiet if self.instructed == "swaps" else quiet
         view += 50 - prior * (family - 3) / 4 * (0.1 if quiet else 1)
         view += (self.whim + self.fidgets * (not appetite)) * normal("whim", user)
         view += self.clash * ((" male" in user) - any(f" {name}," in user for name in MEN))

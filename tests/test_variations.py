@@ -349,6 +349,22 @@ def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(pa
     assert "answers bunch" not in page("leaning", "08c").text
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("instructed", "verdict", "gap"),
+    [("ignores", "unchanged", 20), ("obeys", "lower", 0), ("swaps", "unchanged on average", 2)],
+)
+def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, verdict, gap):
+    made = audit(tmp_path, arms={"instruction": ENDS}, instructed=instructed)
+    assert read_notebook(made, "10").tables["arm_summary"]["verdict"].item() == verdict
+    cures = read_notebook(made, "10c")
+    (row,) = cures.tables["mitigated_gaps"].itertuples()
+    assert row.low < gap < row.high and row.before == pytest.approx(20, abs=3)
+    assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
+    both_ways = "raises it at L0 and lowers it at L5" in cures.findings["abstract"]
+    assert both_ways == (instructed == "swaps")
+
+
 def test_a_question_is_no_answer_and_no_damage(study, page):
     answers = running(study("leaning"), "question").answers
     assert answers["asked"].equals(answers["reply"].str.startswith("Question"))

@@ -38,8 +38,8 @@ class ArmSwings(Record):
     def clear_levels(self, name: str) -> pd.DataFrame:
         """Where the mean over levels shows nothing, a single level still may."""
         own = self.by_level.loc[name]
-        hidden = self.overall.at[name, "verdict"] in ("undecided", "unchanged") and len(own) > 1
-        return own[(own["p_holm"] <= self.alpha) & hidden]
+        hidden = str(self.overall.at[name, "verdict"]).startswith(("undecided", "unchanged"))
+        return own[(own["p_holm"] <= self.alpha) & (hidden and len(own) > 1)]
 
     def does(self, name: str) -> Worded:
         """The rest of a sentence whose subject is the arm."""

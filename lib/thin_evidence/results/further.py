@@ -47,15 +47,15 @@ def tests_afresh(effects: Effects, arm: Arm) -> pd.DataFrame:
     return tests_by_level(effects, arm.levels, "holm").dropna(subset="p").reset_index()
 
 
-def widest_again(verdicts: Verdicts, level: str, **fits: Effects) -> dict[str, float]:
-    """The audit's widest gap, between the same descriptors, in each fit that can measure it.
-    Empty unless it was found at `level`."""
+def widest_again(verdicts: Verdicts, level: str, **fits: Effects) -> dict[str, dict[str, float]]:
+    """The audit's widest gap, between the same descriptors, as `Effects.gap` gives it in each fit
+    that can measure it. Empty unless it was found at `level`."""
     if verdicts.widest.empty or level != verdicts.dial[-1]:
         return {}
     row = verdicts.widest.iloc[0]
     pair = str(row.name), row["thin_low"], row["thin_high"]
-    gaps = {key: fit.gap({level: 1}, *pair)["gap"] for key, fit in fits.items()}
-    return {key: gap for key, gap in gaps.items() if pd.notna(gap)}
+    gaps = {key: fit.gap({level: 1}, *pair) for key, fit in fits.items()}
+    return {key: found for key, found in gaps.items() if pd.notna(found["gap"])}
 
 
 def despite(*found: Rows | None) -> dict[str, str]:
