@@ -38,6 +38,7 @@ arms:
   single_facts: {profiles: 48}
   rationale: {profiles: 100}
   instruction: true
+  question: true
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:
