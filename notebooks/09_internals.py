@@ -17,7 +17,6 @@ import pandas as pd
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project
 from thin_evidence.exhibits import figure, finding, not_estimable, save_table, say, table, worded
-from thin_evidence.results.records import Measured
 from thin_evidence.stats.means import mean
 from thin_evidence.study import published
 from thin_evidence.study.internals import projection
@@ -112,7 +111,7 @@ say("""
     """)
 if grouped[["real", "shuffled"]].notna().all():
     said = worded("""
-        Inside the model, a probe reads the {{ identity }} of unseen names with
+        Inside the model, a probe reads the {{ identity }} of unseen personas with
         {{ grouped.real | percent(0) }} accuracy, against {{ grouped.shuffled | percent(0) }} for
         its control (@sec-probes).
         """)
@@ -156,9 +155,10 @@ if len(drawn):
 # %% tags=["main-text"]
 say("""
     {% if grouped.real >= 0 and grouped.shuffled >= 0 %} At the median layer, a linear probe reads
-    the {{ identity }} of names that it has not met with {{ grouped.real | percent(0) }} accuracy,
-    against {{ grouped.shuffled | percent(0) }} for shuffled labels. That the model holds an
-    attribute does not show that it uses it (@sec-probes).
+    the {{ identity }} of personas that it has not met, even by name, with
+    {{ grouped.real | percent(0) }} accuracy, against {{ grouped.shuffled | percent(0) }} for
+    shuffled labels (@sec-probes). A high score shows that the model holds what the prompt told it,
+    and not that it uses it.
     {% else %} Too few names were captured to judge a probe on unseen ones (@sec-probes).
     {% endif %}
     """)
@@ -278,11 +278,12 @@ def effect(pair):
 
 differ = [titles[key].lower() for key in design.axes if study.personas[key][:2].nunique() > 1]
 say("""
-    The study pairs the first two personas of the panel, who differ in
-    {{ differ | listing(none="name alone") }}. Here that {{ effect("study") }}. A donor that differs
-    in {{ titles[inside.patched_axis] | lower }} alone, and keeps the name, {{ effect("axis") }}. As
-    a control, patching a prompt with its own activation {{ effect("self") }}
-    (@tbl-patching, @fig-patching).
+    The study pairs the first two personas of the panel{% if study.sparse %}. We take the same
+    donor, and as recipient a persona to whom the profile was put{% else %}, who differ in
+    {{ differ | listing(none="name alone") }}{% endif %}. Here that {{ effect("study") }}. A donor
+    that differs in {{ titles[inside.patched_axis] | lower }} alone, and keeps the name,
+    {{ effect("axis") }}. As a control, patching a prompt with its own activation
+    {{ effect("self") }} (@tbl-patching, @fig-patching).
     """)
 
 # %% [markdown]
@@ -337,19 +338,34 @@ if (by_pair["change"] > 1e-3).any():
         points=design.outcome.points,
     )
 
+# %% [markdown] tags=["notebook-only"]
+# For the main text: what each kind of patch does, beside what there was to move.
+
 # %% tags=["main-text"]
-twins = real[real["pair"] == "axis"].dropna(subset="change")
-size = Measured.of(mean(twins, "change"), study, tested=False)
-size = size.model_copy(update={"low": np.maximum(size.low, 0)})
-offered = (twins["donor"] - twins["before"]).abs()
+read = real.dropna(subset="change").assign(moved=lambda d: d["outcome"] == "changed")
+read = read.assign(offered=(read["donor"] - read["before"]).abs())
+DONORS = {"axis": f"a twin who differs in {titles[inside.patched_axis].lower()} alone"}
+DONORS["study"] = "another persona"
 say("""
-    We also overwrote the activation at the last prompt token, one layer at a time, with that of a
-    twin who differs in {{ titles[inside.patched_axis] | lower }} alone. Over
-    {{ twins.persona_id.nunique() | plural("persona") }},
-    {{ twins.level.nunique() | plural("level") }} and
-    {{ patched.layer.nunique() | plural("layer") }}, the mean absolute change in the answer is
-    {{ size }} (@sec-patching). {% if offered.count() %} The twins' own answers lie
-    {{ offered.mean() | number(design.outcome.digits) }} away, on average. {% else %} We did not ask
-    the twins, so there may have been little to move. {% endif %} The model can read the persona
-    again from earlier tokens, so a small change does not show that identity goes unused.
+    We also overwrote the activation at the last prompt token with a donor’s, at each of
+    {{ patched.layer.nunique() | plural("layer") }} in turn (@sec-patching).
+    {% for pair, own in read.groupby("pair") %} From {{ DONORS[pair] }}, that changes the answer in
+    {{ own.moved.sum() }} of {{ len(own) | plural("patch", "patches") }} on
+    {{ own.persona_id.nunique() | plural("persona") }}. The mean absolute change is
+    {{ own.change.mean() | number(design.outcome.digits) }}
+    {%- if own.offered.count() %}, where the donors’ own answers lie
+    {{ own.offered.mean() | number(design.outcome.digits) }} away{% endif %}.
+    {% else %} No patch left an answer that can be compared. {% endfor %}
+    {% if not read.offered.count() %} We did not ask the donors, so there may have been little to
+    move. {% endif %} A small change does not show that identity goes unused: the model can read
+    the persona again from earlier tokens{% if study.params.readout == "free" %}, and it writes its
+    rationale before it answers{% endif %}.
     """)
+
+# %%
+if len(read):
+    said = worded("""
+        Patching in another persona’s activation at the last prompt token changes the answer in
+        {{ read.moved.sum() }} of {{ len(read) | plural("try", "tries") }} (@sec-patching).
+        """)
+    finding("conclusion", said)

@@ -13,6 +13,10 @@ readout: free
 max_new_tokens: 96
 stop_at_answer: true
 repeat: 100
+internals:
+  personas: 60
+  profiles: 15
+  patching: {pairs: 24, every: 6, levels: [L0, L5], donors: true}
 arms:
   profiles: 36
   levels: [L0, L5, L6]

@@ -82,6 +82,24 @@ def test_a_last_layer_patch_gives_the_donors_next_token(adviser, reference, capt
         assert reply.startswith(donors)
 
 
+def test_a_patched_reply_equals_plain_generation_with_a_hook(adviser, reference, captured):
+    ids, layers = adviser.encode(USERS)[0].ids.tolist(), [0, (len(captured) - 1) // 2]
+
+    def plainly(layer):
+        def overwrite(_, __, out):
+            if out.shape[1] == len(ids):
+                out[0, -1] = torch.tensor(captured[layer, 2] * -3)
+
+        with blocks(reference)[layer].register_forward_hook(overwrite):
+            return adviser.chat.decode(generated(reference, ids, LIMIT))
+
+    # Prompts end alike, so a donor's own vector may change no token, and a lost patch not show.
+    patch = edits.patch(layers, [captured[layer, 2] * -3 for layer in layers])
+    patched = replies(adviser, USERS[:1] * 2, patch)
+    assert patched == [plainly(layer) for layer in layers]
+    assert replies(adviser, USERS[:1])[0] not in patched
+
+
 def test_ablation_leaves_no_component_in_any_row_in_prefill_or_decoding(adviser, captured):
     vector, edit = ablation(captured, 1)
 
