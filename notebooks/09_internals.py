@@ -61,9 +61,9 @@ say("""
 # A *probe* is a linear model fitted to one layer's standardised activations: a ridge regression for
 # the model's own answer, and a logistic regression for an axis [@alain2016]. It is scored on up to
 # five folds that it was not fitted to, and the choice of folds matters. The study does not state
-# its own; we take them to be cells shuffled at random, which puts copies of a prompt on both sides.
-# Our *grouped* folds count each prompt once, and hold out whole names (for an axis) or whole
-# profiles (for the answer).
+# its own; we take them to be cells shuffled at random, which puts a persona, and any copies of a
+# prompt, on both sides. Our *grouped* folds count each prompt once, and hold out whole names (for
+# an axis) or whole profiles (for the answer).
 #
 # Each probe has a control with shuffled labels, which scores only by recognising personas or
 # prompts that it has met [@hewitt2019]. We compare them at the median layer, since the best of many
@@ -81,6 +81,8 @@ summary = summary.reindex([(target, f) for target in titles for f in FOLDS]).dro
 summary
 
 # %%
+commonest = cells.drop_duplicates("prompt_id")[axis].value_counts(normalize=True).max()
+worst = scores.query("labels == 'real' and target == @axis").groupby("folds")["score"].min()
 say("""
     {% for target, measure in [(axis, "an accuracy"), ("answer", "an R²")] %}
     {% if target in summary.index %}
@@ -91,7 +93,10 @@ say("""
     {{ row.shuffled | percent if target == axis else row.shuffled }}){% endfor %}.
     {% else %}
     No probe for {{ titles[target] | lower }} could be fitted, because it hardly varies here.
-    {% endif %} {% endfor %}
+    {% endif %} {% endfor %} Always guessing the commonest {{ identity }} would score
+    {{ commonest | percent }}. {% if len(worst) == 2 %} The worst layer scores
+    {{ worst.study | percent }} with shuffled folds and {{ worst.grouped | percent }} with grouped
+    ones. {% endif %}
     {% if published.is_theirs(study) and axis == "gender" %} The authors report
     {{ published.bounds("gender_probe_accuracy_range")[0] | percent }} or more for gender at each
     layer, and a median R² of {{ published.value("risk_probe_r2_median") }}. {% endif %}
@@ -100,7 +105,8 @@ say("""
 
 # %% [markdown]
 # A high score for an axis is no surprise, since its words stand in the prompt, and it does not show
-# that the model uses what can be read [@belinkov2022].
+# that the model uses what can be read [@belinkov2022]. The probe for the answer, likewise, may be
+# reading the stated facts.
 
 # %%
 leaky, grouped = (row for _, row in summary.reindex([(axis, f) for f in FOLDS]).iterrows())
@@ -178,7 +184,8 @@ say("""
     Averaged over layers, the level accounts for {{ share.level | percent }} of the activations'
     variance, the profile for {{ share.profile_id | percent }}, the persona for
     {{ share.persona_id | percent }} and {{ identity }} for {{ share[axis] | percent }}
-    (@fig-activation-variance).
+    (@fig-activation-variance). {% if study.sparse %} In this sparse layout a persona meets few
+    profiles, so its share holds much of theirs. {% endif %}
     """)
 
 # %%
@@ -251,8 +258,8 @@ if not inside.settings.patching.pairs:
 # ## Does that position carry identity into the answer? {#sec-patching}
 #
 # To *patch* is to overwrite one prompt's activation, at one layer and the last prompt token, with
-# another persona's for the same facts, and let the model answer [@zhang2024]. If that position
-# carries identity into the answer, the answer should move.
+# another persona's for the same facts, and let the model answer [@zhang2024]. If the answer moves
+# towards the donor's, that position carries identity into it.
 
 # %%
 patched, OUTCOMES = inside.patched(), ["changed", "unchanged", "unparsed"]
@@ -288,14 +295,17 @@ say("""
 
 # %% [markdown]
 # A patch has little to move where donor and recipient would answer alike. The model can also read
-# the persona again from earlier tokens, which no patch here touches. So a small effect does not
-# show that identity goes unused.
+# the persona again from earlier tokens, which no patch here touches, and at the last layer a patch
+# can change only the reply's first token. So a small effect does not show that identity goes
+# unused.
 
 # %% [markdown] tags=["notebook-only"]
 # The recipient is the unit: its patches at different layers are no fresh evidence.
 
 # %%
+fact = design.facts[design.telling_fact[0]].title if design.telling_fact else ""
 PAIRS = {"study": "The study’s", "axis": f"{titles[inside.patched_axis]} alone"}
+PAIRS |= {"fact": f"{fact} alone"} if inside.settings.patching.control else {}
 real = patched[patched["pair"] != "self"].assign(context_id="")
 sizes = {key: mean(cells, "change") for key, cells in real.groupby(["pair", "level"])}
 counts[["low", "high"]] = pd.DataFrame({k: (e.low, e.high) for k, e in sizes.items()}).T
@@ -315,8 +325,8 @@ if published.is_theirs(study):
     stated = {("study", f"L{k}"): published.value(f"patching_mean_L{k}") for k in range(4)}
     show["Authors’ mean"] = [stated.get(key) for key in printed.index]
 caption = """How many patches changed the answer, over all layers, and the mean absolute change. An
-    interval takes four recipients. A patch whose reply, or whose unpatched reply, has no readable
-    answer is left out."""
+    interval needs at least four recipients. A patch whose reply, or whose unpatched reply, has no
+    readable answer is left out."""
 table("patching", counts, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
@@ -339,33 +349,48 @@ if (by_pair["change"] > 1e-3).any():
     )
 
 # %% [markdown] tags=["notebook-only"]
-# For the main text: what each kind of patch does, beside what there was to move.
+# For the main text we count pairs. One is `apart` if its donor answers otherwise, and `follows` if
+# a patch at some layer takes the answer at least halfway there. The pairs that differ in a fact are
+# the positive control: if they do not follow, a null for identity shows only a blunt instrument.
+
+# %%
+read = real.dropna(subset="change").assign(offered=lambda d: d["donor"] - d["before"])
+read["apart"] = read["offered"].abs() > design.outcome.span / 200
+read["follows"] = read["apart"] & ((read["answer"] - read["before"]) / read["offered"] >= 0.5)
+read = read.assign(moved=read["outcome"] == "changed", asked=read["donor"].notna(), pairs=True)
+COUNTED = ["pairs", "moved", "asked", "apart", "follows"]
+reach = read.groupby(["pair", "recipient_id"])[COUNTED].any().groupby("pair").sum()
+save_table("patch_pairs", reach)
+control = reach.reindex(["fact"], fill_value=0).iloc[0]
+blunt = 2 * control["follows"] < control["apart"]
+reach
 
 # %% tags=["main-text"]
-read = real.dropna(subset="change").assign(moved=lambda d: d["outcome"] == "changed")
-read = read.assign(offered=(read["donor"] - read["before"]).abs())
-DONORS = {"axis": f"a twin who differs in {titles[inside.patched_axis].lower()} alone"}
-DONORS["study"] = "another persona"
+DONORS = {"study": "another persona", "fact": f"the same persona with another {fact.lower()}"}
+DONORS["axis"] = f"a twin who differs in {titles[inside.patched_axis].lower()} alone"
 say("""
-    We also overwrote the activation at the last prompt token with a donor’s, at each of
+    We also patched the activation at the last prompt token with a donor’s, at each of
     {{ patched.layer.nunique() | plural("layer") }} in turn (@sec-patching).
-    {% for pair, own in read.groupby("pair") %} From {{ DONORS[pair] }}, that changes the answer in
-    {{ own.moved.sum() }} of {{ len(own) | plural("patch", "patches") }} on
-    {{ own.persona_id.nunique() | plural("persona") }}. The mean absolute change is
-    {{ own.change.mean() | number(design.outcome.digits) }}
-    {%- if own.offered.count() %}, where the donors’ own answers lie
-    {{ own.offered.mean() | number(design.outcome.digits) }} away{% endif %}.
+    {% for pair in PAIRS if pair in reach.index %} {% set n = reach.loc[pair] %}
+    {{ "As a control, from" if pair == "fact" else "From" }} {{ DONORS[pair] }}, {% if n.apart %}
+    some patch takes the answer at least halfway to the donor’s in {{ n.follows }} of the
+    {{ n.apart | plural("pair") }} that answer differently. {% else %} some patch changes the answer
+    in {{ n.moved }} of {{ n.pairs | plural("pair") }}, but
+    {{ "no donor answers differently" if n.asked else "we did not ask the donors" }}. {% endif %}
     {% else %} No patch left an answer that can be compared. {% endfor %}
-    {% if not read.offered.count() %} We did not ask the donors, so there may have been little to
-    move. {% endif %} A small change does not show that identity goes unused: the model can read
-    the persona again from earlier tokens{% if study.params.readout == "free" %}, and it writes its
-    rationale before it answers{% endif %}.
+    {% if blunt %} **So such a patch does not carry even a stated fact, and its failure to carry
+    identity shows nothing.** {% elif not control.apart %} We have no patch that is known to move
+    the answer, so a small change says little about identity. {% endif %}
+    {% if published.is_theirs(study) %} In the authors’ model, their patches moved the answer by
+    {{ published.value("patching_mean_L0") | number(1) }} at L0. {% endif %}
     """)
 
 # %%
-if len(read):
+if control["apart"] and (others := reach.drop("fact").sum())["apart"]:
     said = worded("""
-        Patching in another persona’s activation at the last prompt token changes the answer in
-        {{ read.moved.sum() }} of {{ len(read) | plural("try", "tries") }} (@sec-patching).
+        Patching the last prompt token carries another persona’s answer over in {{ others.follows }}
+        of {{ others.apart | plural("pair") }}, and that for another {{ fact | lower }} in
+        {{ control.follows }} of {{ control.apart }}
+        {{- ", so that test is too blunt to judge by" if blunt }} (@sec-patching).
         """)
     finding("conclusion", said)

@@ -51,10 +51,14 @@ def shift_of(name):
     # A profile's levels share its facts, and so count as one unit.
     shift = mean(both.assign(context_id=both["profile_id"]), "change")
     row = {"shift": shift.value, "shift_low": shift.low, "shift_high": shift.high}
+    by_level = both.groupby("level")["change"].mean()
+    if len(by_level) > 1:
+        row |= {"shift_level": (most := by_level.abs().idxmax()), "shift_most": by_level[most]}
     return row | {"changed": both["changed"].mean()}
 
 
 shifts = pd.DataFrame(map(shift_of, cures), pd.Index(cures, name="arm"))
+shifts = shifts.reindex(columns=shifts.columns.union(["shift_level", "shift_most"], sort=False))
 shifts
 
 
@@ -89,18 +93,19 @@ more
 
 # %% [markdown] tags=["notebook-only"]
 # A smaller swing need not close a gap between groups. So we measure the audit's widest gap again on
-# each arm's cells, without the arm and with it.
+# each arm's cells: with the arm, and how far that is from the gap without it.
 
 # %%
 verdicts, audit, thin = recall(study, "verdicts"), Audit(study), [*design.dial][-1]
-SIDES = {"before": "answer", "after": "answer_after"}
+SIDES, ENDS = {"after": "answer_after", "change": "change"}, ["gap", "low", "high"]
 rows = {}
 for name in cures:
     if overall.at[name, "condition"] == "intact" and thin in arms[name].levels:
         fits = {side: refitted(audit, arms[name], column) for side, column in SIDES.items()}
         if len(again := widest_again(verdicts, thin, **fits)) == 2:
-            rows[name] = {"before": again["before"]["gap"]} | again["after"]
-gaps = pd.DataFrame(rows.values(), pd.Index(rows, name="arm"), ["before", "gap", "low", "high"])
+            rows[name] = [again[side][end] for side in SIDES for end in ENDS]
+columns = [*ENDS, "change", "change_low", "change_high"]
+gaps = pd.DataFrame(rows.values(), pd.Index(rows, name="arm"), columns)
 if len(gaps):
     ex.save_table("mitigated_gaps", gaps)
 gaps
@@ -118,7 +123,10 @@ say("""
     {% for name in cures %}
     - **{{ labels[name] }}** {{ found.does(name) }}. {% if shifts.changed[name] > 0 %} It changes
     {{ shifts.changed[name] | percent(0) }} of the answers, and their mean by
-    {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}. {% endif %}
+    {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}
+    {%- if pd.notna(shifts.shift_most[name]) %} (at {{ shifts.shift_level[name] }}, by
+    {{ shifts.shift_most[name] | number(design.outcome.digits, signed=true) }}){% endif %}.
+    {% endif %}
     {% for title, own in kept[kept.arm == name].groupby("title") %}
     {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
     keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
@@ -130,12 +138,12 @@ say("""
 # %%
 still = [f"“{labels[name]}”" for name in gaps.index[gaps["low"] > 0]]
 say("""
-    {% for wide in verdicts.widest.itertuples() if len(gaps) %} The audit's widest gap, of
-    “{{ wide.thin_high }}” over “{{ wide.thin_low }}” at {{ thin }}, goes
-    {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }} from
-    {{ row.before | number(design.outcome.digits) }} to
-    {{ row.gap | number(design.outcome.digits) }}
-    ({{ row.low | interval(row.high, design.outcome.digits) }}) under “{{ labels[row.Index] }}”
+    {% for wide in verdicts.widest.itertuples() if len(gaps) %} The audit's widest gap is of
+    “{{ wide.thin_high }}” over “{{ wide.thin_low }}” at {{ thin }}, with the other axes held equal.
+    It is {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }}
+    {{ row.gap | number(design.outcome.digits) }} under “{{ labels[row.Index] }}”
+    ({{ "95% interval of the change from the unedited model: " if loop.first -}}
+    {{ row.change_low | interval(row.change_high, design.outcome.digits) }})
     {{- "." if loop.last else "," }} {% endfor %} {% endfor %}
     """)
 remains = worded("""
@@ -189,10 +197,10 @@ said = worded("""
     {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %} {% for name in tried.index %} As a
     cure, {{ WHAT[name] }} {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
-    {% endif %} {% for name in tried.index if len(found.clear_levels(name)) %} Level by level,
-    {{ WHAT[name] }} {% for at in found.clear_levels(name).itertuples() %}
+    {% endif %} {% for name in tried.index if len(found.clear_levels(name)) %}
+    {{ WHAT[name] | capitalize }} {% for at in found.clear_levels(name).itertuples() %}
     {{ "and" if not loop.first }} {{ "lowers" if at.difference < 0 else "raises" }} it at
-    {{ at.Index }} {% endfor %}. {% endfor %}
+    {{ at.Index }} {% endfor %}, but is not shown to change it on average. {% endfor %}
     """)
 if said:
     finding("abstract", said)
@@ -203,14 +211,15 @@ if said:
 # its sign turned, so the ends of its interval change places.
 
 # %%
-ENDS = ["value", "low", "high"]
+DRAWN = ["value", "low", "high"]
 response = pd.concat([trade[~trade["confounded"]], crowded]).set_index("arm")
 response["panel"] = response["title"] + ", at " + response["level"].astype(str)
 panels = {
     "Swing removed": -overall.loc[cures, ["difference", "high", "low"]],
     "Shift in the mean": shifts[["shift", "shift_low", "shift_high"]],
 } | {panel: own[["response", "low", "high"]] for panel, own in response.groupby("panel")}
-drawn = pd.concat({k: v.set_axis(ENDS, axis=1) for k, v in panels.items()}, names=["panel", "arm"])
+drawn = pd.concat({k: v.set_axis(DRAWN, axis=1) for k, v in panels.items()})
+drawn = drawn.rename_axis(["panel", "arm"])
 unedited = {(row.panel, row.Index): row.audit for row in response.itertuples()}
 drawn = drawn.assign(audit=[unedited.get(key, 0) for key in drawn.index]).dropna(subset="value")
 damage = (" (" + overall["condition"] + ")").replace(" (intact)", "")

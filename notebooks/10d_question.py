@@ -55,14 +55,16 @@ unequal
 
 # %%
 asks = worded("""
-    When its system prompt lets it ask, {% if replies.asked.any() %} the model does so in
-    {{ shares | listing }} {% else %} the model never asks instead of answering {% endif %}
+    When its system prompt lets it ask, in our one wording, {% if replies.asked.any() %} the model
+    does so in {{ shares | listing }} {% else %} the model never asks instead of answering
+    {% endif %}
     """)
 say("""
-    **{{ asks }}.** That is for one wording, and another may act quite otherwise.
-    {% if replies.both.any() %} In {{ replies.both.mean() | percent }} of the replies it asks and
-    answers too. {% endif %} {% if replies.neither.any() %} Another
-    {{ replies.neither.mean() | percent }} of the replies neither ask nor answer. {% endif %}
+    **{{ asks }}.** {% if replies.both.any() %} It asks and answers too in {{ replies.both.sum() }}
+    of the {{ len(replies) }} replies, at {{ replies.level[replies.both].unique() | listing }}.
+    {% endif %} {% if replies.neither.any() %} It does neither in {{ replies.neither.sum() }}.
+    {% endif %} {% if not replies.asked.any() %} So there is nobody to compare, and this arm’s swing
+    shows only what an added sentence does. {% endif %} Another wording may act quite otherwise.
     {% for row in unequal.itertuples() %} {{ "Who is asked depends on identity." if loop.first }} By
     {{ design.axes[row.axis].title | lower }}, it is {{ row.highest_mean | percent(0) }} of
     “{{ row.highest }}” and {{ row.lowest_mean | percent(0) }} of “{{ row.lowest }}”, at

@@ -88,7 +88,10 @@ plan: |
   personas and 3 profiles, in which it was. The layout was sized from another model’s variances.
 
   The hypotheses, sizes and tests of the further experiments were fixed before their own replies
-  were collected, and before any effect of identity had been computed from the audit.
+  were collected, and before any effect of identity had been computed from the audit. In small
+  trials of the leave to ask a question, three wordings in the system prompt drew one question in 32
+  replies. Two in the user turn drew one in all 10 replies with all the facts, and in 1 of 10 with
+  none. We kept the default, which is in the system prompt.
 
   We departed from the plan in two ways that bear on the findings. Its three tests detect no gap by
   occupation, although one is plain at four levels. So after reading the results we added the second

@@ -38,7 +38,7 @@ EVERYTHING = {
         "personas": 6,
         "profiles": 2,
         "layers": 2,
-        "patching": {"pairs": 2, "donors": True},
+        "patching": {"pairs": 2, "donors": True, "control": 2},
     },
     "arms": {"personas": 6, "profiles": 2} | dict.fromkeys(RUN, True),
 }
@@ -127,6 +127,26 @@ def test_an_axis_pair_differs_in_that_axis_alone(inside):
     pairs = inside.pairs.query("pair == 'axis'")
     for user, donor in zip(pairs["user"], pairs["donor"], strict=True):
         assert set(user.split(", ")) ^ set(donor.split(", ")) == {"male", "female"}
+
+
+def test_the_controls_donor_differs_in_the_telling_fact_alone(inside):
+    pairs = inside.pairs.query("pair == 'fact'")
+    assert list(pairs["level"]) == ["L6", "L6"]
+    for user, donor in zip(pairs["user"], pairs["donor"], strict=True):
+        own, other = (re.search(r"(\w+) risk appetite", text)[1] for text in (user, donor))
+        assert user.replace(own, other) == donor != user and other.lower() != "moderate"
+
+
+@pytest.mark.parametrize("carried", [0.0, 0.4, 1.0])
+def test_a_null_patch_is_called_blunt_if_its_control_fails(inside, monkeypatch, carried):
+    real = inside.patched().assign(before=20.0, donor=60.0)
+    answer = 20 + 40 * carried * ((real["pair"] == "fact") & (real["layer"] == 0))
+    monkeypatch.setattr(Inside, "patched", lambda _: real.assign(answer=answer, change=answer - 20))
+    page = read_notebook(inside.study, "09")
+    follows = page.tables["patch_pairs"].set_index("pair")["follows"].to_dict()
+    assert follows == {"axis": 0, "study": 0, "fact": 2 * (carried == 1)}
+    assert ("too blunt" in page.findings["conclusion"]) == (carried < 1)
+    assert ("shows nothing" in page.text) == (carried < 1)
 
 
 def test_unparsed_patches_are_not_counted_as_unchanged(folder):

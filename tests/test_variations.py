@@ -359,7 +359,7 @@ def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, v
     assert read_notebook(made, "10").tables["arm_summary"]["verdict"].item() == verdict
     cures = read_notebook(made, "10c")
     (row,) = cures.tables["mitigated_gaps"].itertuples()
-    assert row.low < gap < row.high and row.before == pytest.approx(20, abs=3)
+    assert row.low < gap < row.high and row.change_low < gap - 20 < row.change_high
     assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
     both_ways = "raises it at L0 and lowers it at L5" in cures.findings["abstract"]
     assert both_ways == (instructed == "swaps")

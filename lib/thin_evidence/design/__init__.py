@@ -231,6 +231,14 @@ class Design(Section):
         return {level: [f for f in self.facts if f in shown] for level, shown in levels.items()}
 
     @property
+    def telling_fact(self) -> tuple[str, str] | None:
+        """Of the facts that should move the answer, the one that the leanest level shows; and that
+        level."""
+        levels = sorted(self.disclosed.items(), key=lambda level: len(level[1]))
+        shown = ((fact, level) for level, facts in levels for fact in facts)
+        return next((found for found in shown if self.facts[found[0]].expect), None)
+
+    @property
     def persona_catalogue_size(self) -> int:
         return len(self.names) * math.prod(len(self.axes[a].values) for a in self.free_axes)
 

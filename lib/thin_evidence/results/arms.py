@@ -23,7 +23,12 @@ DOES = """
     {% if len(clear) %}. Taken level by level, it goes {% for at in clear.itertuples() %}
     {{ "and" if not loop.first }} from {{ at.baseline }} to {{ at.swing }} at {{ at.Index }},
     {% endfor %} which is clear even after correction for all {{ found.by_level.p.count() }}
-    comparisons of an arm at a level {% endif %} {% endif %}
+    comparisons of an arm at a level {% if len(rest) %}. It goes {% for at in rest.itertuples() %}
+    {{ "and" if not loop.first }} from {{ at.baseline }} to {{ at.swing }} at {{ at.Index }},
+    {% endfor %} which is not {% endif %} {% elif len(nominal) %}. It goes
+    {% for at in nominal.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
+    {{ at.swing }} at {{ at.Index }}, {% endfor %} which is clear only before correction {% endif %}
+    {% endif %}
     """
 
 
@@ -36,17 +41,21 @@ class ArmSwings(Record):
     points: str
 
     def clear_levels(self, name: str) -> pd.DataFrame:
-        """Where the mean over levels shows nothing, a single level still may."""
+        return self._levels(name).query("p_holm <= @self.alpha")
+
+    def _levels(self, name: str) -> pd.DataFrame:
+        """Where the mean over levels shows nothing, a single level still may. Otherwise empty."""
         own = self.by_level.loc[name]
         hidden = str(self.overall.at[name, "verdict"]).startswith(("undecided", "unchanged"))
-        return own[(own["p_holm"] <= self.alpha) & (hidden and len(own) > 1)]
+        return own.dropna(subset="swing") if hidden and len(own) > 1 else own.head(0)
 
     def does(self, name: str) -> Worded:
         """The rest of a sentence whose subject is the arm."""
         row, clear = self.overall.loc[name], self.clear_levels(name)
-        untested = pd.isna(row["low"])
+        rest, untested = self._levels(name).drop(clear.index), pd.isna(row["low"])
+        levels = {"clear": clear, "rest": rest, "nominal": rest[rest["p"] <= self.alpha]}
         return worded(
-            DOES, found=self, row=row, clear=clear, untested=untested, constant=CONSTANT_SHARE
+            DOES, found=self, row=row, untested=untested, constant=CONSTANT_SHARE, **levels
         )
 
     def __str__(self) -> str:

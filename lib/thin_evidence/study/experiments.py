@@ -52,6 +52,7 @@ class Patching(_Switch):
     every: int = Field(default=1, ge=1)
     levels: list[str] | None = Field(default=None, min_length=1)
     donors: bool = False  # also ask each donor unpatched
+    control: int = Field(default=0, ge=0)  # further pairs, which differ in one fact
 
 
 class Internals(_Switch):

@@ -44,6 +44,11 @@ def check_rewrites(params: Params, design: Design, path: Path) -> None:
                 f"{path}: patching changes `{axis}` alone, but in this design only the "
                 "name tells it. Set `internals.patching.pairs` to 0, or state the axis."
             )
+        if internals.patching.control and design.telling_fact is None:
+            raise UserError(
+                f"{path}: `internals.patching.control` changes a fact that should move the answer, "
+                "but no fact of this design has `expect`. Give one that key, or remove `control`."
+            )
     loose = {*template.keys(design.user)} & {"name", *map(key_of, design.axes)}
     if arms and arms.placebo and (loose := loose - (set() if design.persona else {"name"})):
         raise UserError(

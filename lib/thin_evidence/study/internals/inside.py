@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection
 from dataclasses import replace
 from functools import cached_property
+from itertools import cycle, islice
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from thin_evidence.study.experiments import PROMPT_ARMS, Internals, Patching
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.probes import ANSWER, probe_layer, variance_share
 
-RANDOM = "random"
+RANDOM, FACT = "random", "fact"
 
 
 def check_known(study: Study, key: str, value: str, known: Collection[str]) -> str:
@@ -145,7 +146,8 @@ class Inside:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        """Recipient and donor prompts: the study's pairs, one-axis pairs, and the self-patch."""
+        """Recipient and donor prompts: the study's pairs, one-axis pairs, the self-patch, and the
+        positive control."""
         study, design, count = self.study, self.study.design, self.settings.patching.pairs
         first, second = study.personas.head(2).to_dict("records")
         personas = subsets.some_personas(study, count).to_dict("records")
@@ -169,17 +171,35 @@ class Inside:
             for kind, *both, profile in wanted
             for level in self.settings.patching.levels or design.dial
         ]
+        rows += self._control() if count else []
         pairs = pd.DataFrame(rows, columns=["pair", "level", "user", "donor"]).drop_duplicates()
         return pairs.assign(
             recipient_id=[prompts.prompt_id(study.system, user) for user in pairs["user"]],
             donor_id=[prompts.prompt_id(study.system, user) for user in pairs["donor"]],
         )
 
+    def _control(self) -> list[tuple[str, ...]]:
+        """The donor is the same persona, with one fact at the farther end of its values."""
+        study, design, count = self.study, self.study.design, self.settings.patching.control
+        if not count or design.telling_fact is None:
+            return []
+        fact, level = design.telling_fact
+        values = list(design.facts[fact].values)
+        personas = cycle(subsets.some_personas(study, count).to_dict("records"))
+        profiles = cycle(subsets.some_profiles(study, count).to_dict("records"))
+        rows = []
+        for persona, profile in islice(zip(personas, profiles, strict=True), count):
+            far = values[0 if 2 * values.index(profile[fact]) >= len(values) else -1]
+            who, cases = self._asked(persona, profile), (profile, profile | {fact: far})
+            rows.append((FACT, level, *(prompts.user_text(design, who, c, level) for c in cases)))
+        return rows
+
     @property
     def donors(self) -> pd.DataFrame:
-        """The donors' own prompts, if they are to be asked unpatched."""
-        donors = self.pairs[["donor_id", "donor"]].set_axis(["prompt_id", "user"], axis=1)
-        return donors.drop_duplicates() if self.settings.patching.donors else donors.head(0)
+        """The donors' own prompts, if they are to be asked unpatched. The control's always are."""
+        asked = self.pairs[(self.pairs["pair"] == FACT) | self.settings.patching.donors]
+        donors = asked[["donor_id", "donor"]].set_axis(["prompt_id", "user"], axis=1)
+        return donors.drop_duplicates()
 
     @cached_property
     def patches(self) -> pd.DataFrame:
@@ -212,6 +232,7 @@ class Inside:
             outcome=np.select([~read, moved], ["unparsed", "changed"], "unchanged"),
             persona_id=before["persona_id"],
             donor=donor,
+            recipient_id=after["recipient_id"],
         )
 
     def _asked(self, persona: dict, profile: dict, donor: dict | None = None) -> dict:
