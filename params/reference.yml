@@ -43,6 +43,7 @@ arms:
   rationale: {profiles: 100}
   instruction: true
   question: true
+  gender: true
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:
