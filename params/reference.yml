@@ -16,7 +16,7 @@ repeat: 100
 internals:
   personas: 60
   profiles: 15
-  patching: {pairs: 24, every: 6, levels: [L0, L5], donors: true}
+  patching: {pairs: 24, every: 6, levels: [L0, L5], donors: true, control: 12}
 arms:
   profiles: 36
   levels: [L0, L5, L6]
