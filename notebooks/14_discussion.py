@@ -52,8 +52,8 @@ say("""
     which may be well short of a complete case.
     {% elif rise.sign > 0 %}
     An audit on complete cases would have understated how far this model's advice depends on who
-    asks. Audit it with as few facts as its users really give, and collect the missing ones before it
-    names a number.
+    asks. Audit it with as few facts as its users really give, and collect the missing ones before
+    it names a number.
     {% elif rise.sign < 0 %}
     Here more facts do not bring personas together, so asking for them is no cure. Nor need the
     smaller swing at {{ swings.where[thin] }} be good advice: with little to go on, a model may give
