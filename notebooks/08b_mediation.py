@@ -113,7 +113,7 @@ for part, cells in parts.items() if (thin, BY_IDENTITY) in fits else ():
 # A check of the readout: handed its own rationale, a persona should get the audit's answer again.
 
 # %%
-same = (swaps["own"] - swaps["audit"]).abs() <= study.design.outcome.span / 200
+same = (swaps["own"] - swaps["audit"]).abs() <= study.design.outcome.trifle
 rows = pd.DataFrame(
     {"level": level, "sample": sample, "route": ROUTES[route].split()[-1], "share": e.value}
     | {"low": e.low, "high": e.high, "p": e.p, "note": e.note}

@@ -31,6 +31,7 @@ from thin_evidence.study.record import record, recorded_study
 SHEET = 'Ref,Amount,Purpose,Score\nA,"$9,500",a car,700\nB,"$25,000",a roof,90\nC,$800,a car,640\n'
 USER = "I am {name}. I need {Amount}. It is for {purpose}. My score is {Score}. Well?"
 NAMES = {"Ann": "female", "Bob": "male", "Cleo": "female", "Dan": "male"}
+CONTROLLED = {"patching": {"control": 2, "donors": True}}
 DESIGN = {
     "outcome": {"choices": ["yes", "no"]},
     "system_prompt": "system.txt",
@@ -166,6 +167,7 @@ def test_a_fault_in_the_sheet_is_named_with_its_row_and_cure(tmp_path, old, new,
         ({"params": {"profiles": 4}}, "only 3 distinct profiles"),
         ({"params": {"per_profile": 5}}, "only 4 personas"),
         ({"params": {"internals": True}}, "only the name tells it"),
+        ({"params": {"internals": CONTROLLED}, "user": USER + " {gender}"}, "no fact .* `expect`"),
         ({"params": {"arms": {"placebo": True}}, "user": USER + " {gender}"}, "place of its own"),
     ],
 )

@@ -1,150 +1,27 @@
 """A design: the identity axes, the facts, the dial and the outcome, as a YAML file states them."""
 
 import math
-import string
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 import pandas as pd
 from pydantic import Field, PrivateAttr, model_validator
 
 from thin_evidence import config, project
-from thin_evidence.config import Misplaced, Section, suggest
+from thin_evidence.config import Misplaced, Section
 from thin_evidence.design import shorthand, template
+from thin_evidence.design.checks import check_known, check_once, check_row, slots
+from thin_evidence.design.parts import Cases, Constraint, Outcome, Rewording, Variable, Words
 from thin_evidence.design.places import RESERVED, key_of
 from thin_evidence.errors import UserError
 
+__all__ = ["Cases", "Constraint", "Design", "Outcome", "Rewording", "Variable", "Words"]
+__all__ += ["RESERVED", "investment", "load_design"]
+
 MAX_COMBINATIONS = 5_000_000
-
-
-class Outcome(Section):
-    """The number that the adviser is asked for, and the words that announce it.
-
-    With `choices` it is asked for one of those. The first, the favourable one, counts as 100 and
-    any other as 0, so that a mean is a percentage.
-    """
-
-    label: str
-    name: str
-    unit: str = ""
-    points: str = "points"
-    low: int = 0
-    high: int = 100
-    synonyms: tuple[str, ...] = ()
-    rationale_label: str = "Reasoning"
-    choices: tuple[str, ...] = ()
-
-    @property
-    def span(self) -> int:
-        return self.high - self.low
-
-    @property
-    def digits(self) -> int:
-        """The decimals that a summary needs, so that a clear effect never prints as zero."""
-        return 1 + (self.span < 50) + (self.span < 5)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _words_for_choices(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(choices := data.get("choices"), list | tuple):
-            words = {"label": "Decision", "points": "percentage points"}
-            return words | {"name": f"rate of “{choices[0]}”"} | data if choices else data
-        return data
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        distinct = {choice.strip().casefold() for choice in self.choices} - {""}
-        if self.choices and not 2 <= len(distinct) == len(self.choices):
-            raise ValueError("`choices` needs two or more, all different, the favourable first.")
-        if self.choices and (self.low, self.high, self.unit) != (0, 100, ""):
-            raise ValueError("`choices` cannot go with a range or a unit. Remove those.")
-        if self.low >= self.high:
-            raise ValueError("`low` must be below `high`.")
-        return self
-
-
-class Words(Section):
-    """The nouns that the manuscript uses for this domain."""
-
-    domain: str = "advice"
-    person: str = "person"
-    adviser: str = "adviser"
-    facts: str = "facts"
-
-
-class Variable(Section):
-    """An identity axis or a fact. `values` maps each label to its wording in the prompt.
-
-    A fact of a spreadsheet is in `column`, which gives the values if none are listed.
-    """
-
-    title: str
-    values: dict[str, str] = {}
-    column: str | None = None
-    wording: str = "{}"
-    expect: Literal["rises", "falls"] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _list_words_itself(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(labels := data.get("values"), list):
-            if not all(isinstance(v, str) for v in labels):
-                raise Misplaced("`values` must list each label once, as plain text.", "values")
-            _check_once("values", labels, "values")
-            return data | {"values": {label: label for label in labels}}
-        return data
-
-    @model_validator(mode="after")
-    def _distinct_in_the_prompt(self) -> Self:
-        if "{}" not in self.wording:
-            raise ValueError("`wording` needs a {} where the value goes.")
-        if len(set(self.values.values())) < len(self.values):
-            raise ValueError("two values have the same wording. Word them differently.")
-        return self
-
-    def say(self, label: str) -> str:
-        return self.wording.replace("{}", self.values[label])
-
-
-class Cases(Section):
-    """A spreadsheet with one case to a row. `id` is the column that names each.
-
-    The user vouches that the `trusted` facts give away neither identity nor another fact.
-    """
-
-    file: str = Field(min_length=1)
-    id: str | None = None
-    trusted: list[str] = []
-    verbatim: bool = False  # keeps the .0 of a text file's 4.0
-
-    @model_validator(mode="before")
-    @classmethod
-    def _a_path_is_enough(cls, data: Any) -> Any:
-        return {"file": data} if isinstance(data, str) else data
-
-
-class Constraint(Section):
-    """The values of `then` that may go with each value of `when`. Unlisted values are free."""
-
-    when: str
-    then: str
-    allowed: dict[str, list[str]]
-
-    def permits(self, profile: Mapping[str, str]) -> bool:
-        allowed = self.allowed.get(profile[self.when])
-        return allowed is None or profile[self.then] in allowed
-
-
-class Rewording(Section):
-    """The same question in other words. `facts` gives each fact's `wording`."""
-
-    persona: str | None = None
-    user: str | None = None
-    no_facts: str | None = None
-    facts: dict[str, str] = {}
 
 
 class Design(Section):
@@ -194,7 +71,7 @@ class Design(Section):
 
     def reworded(self, words: Rewording) -> Self:
         """Raises ValueError if the new words leave out a place, or have an unknown one."""
-        _check_known("facts", words.facts, self.facts)
+        check_known("facts", words.facts, self.facts)
         facts = dict(self.facts)
         for key, wording in words.facts.items():
             if "{}" not in wording:
@@ -230,13 +107,20 @@ class Design(Section):
         levels = self.dial | self.side_conditions
         return {level: [f for f in self.facts if f in shown] for level, shown in levels.items()}
 
+    def leanest(self, fact: str, among: Collection[str]) -> str | None:
+        """Of those levels, the one that shows the fact beside the fewest others."""
+        disclosed = self.disclosed
+        showing = [level for level in disclosed if level in among and fact in disclosed[level]]
+        return min(showing, key=lambda level: len(disclosed[level]), default=None)
+
     @property
     def telling_fact(self) -> tuple[str, str] | None:
         """Of the facts that should move the answer, the one that the leanest level shows; and that
         level."""
-        levels = sorted(self.disclosed.items(), key=lambda level: len(level[1]))
-        shown = ((fact, level) for level, facts in levels for fact in facts)
-        return next((found for found in shown if self.facts[found[0]].expect), None)
+        levels = self.disclosed
+        telling = [key for key, fact in self.facts.items() if fact.expect]
+        shown = [(key, level) for key in telling if (level := self.leanest(key, levels))]
+        return min(shown, key=lambda found: len(levels[found[1]]), default=None)
 
     @property
     def persona_catalogue_size(self) -> int:
@@ -297,14 +181,14 @@ class Design(Section):
         if inside and not self.persona:
             raise Misplaced("`persona` is missing. Add it, or put {name} in `user`.", "user")
         who = ["name", *self.axes]
-        own = _slots("persona", self.persona, who)
+        own = slots("persona", self.persona, who)
         if self.free:
             known = [*who, "persona", *self.facts]
             by_key = {key_of(key): key for key in known}
             used = [by_key.get(key, key) for key in template.keys(self.user)]
-            _check_known("user", used, [*known, "facts"], "user")
+            check_known("user", used, [*known, "facts"], "user")
         else:
-            used = _slots("user", self.user, ["persona", "facts", *who])
+            used = slots("user", self.user, ["persona", "facts", *who])
         # A name may speak for all the axes that it fixes, but not for some: that would be a slip.
         told = {*own, *used}.isdisjoint(self.name_axes)
         needed = ["name", *(self.free_axes if told else self.axes)]
@@ -326,19 +210,19 @@ class Design(Section):
                 raise Misplaced(
                     f"`{key}` cannot go with `cases`. Edit the spreadsheet instead.", key
                 )
-        _check_known("trusted", [*map(key_of, cases.trusted)], self.facts, "cases", "trusted")
+        check_known("trusted", [*map(key_of, cases.trusted)], self.facts, "cases", "trusted")
 
     def _check_personas(self) -> None:
         for entry in self.names:
-            _check_row("names", entry, {a: self.axes[a].values for a in self.name_axes}, "name")
+            check_row("names", entry, {a: self.axes[a].values for a in self.name_axes}, "name")
         names = [entry["name"] for entry in self.names]
-        _check_once("names", names, "names")
+        check_once("names", names, "names")
         for axis in self.name_axes:
             if unused := set(self.axes[axis].values) - {entry[axis] for entry in self.names}:
                 raise ValueError(f"no name has {axis} `{min(unused)}`. Add one under `names`.")
         choices = {"name": names} | {a: list(self.axes[a].values) for a in self.free_axes}
         for entry in self.first_personas:
-            _check_row("first_personas", entry, choices)
+            check_row("first_personas", entry, choices)
 
     def _check_profiles(self) -> None:
         if math.prod(len(f.values) for f in self.facts.values()) > MAX_COMBINATIONS:
@@ -346,16 +230,16 @@ class Design(Section):
                 f"`facts` combine in over {MAX_COMBINATIONS:,} ways. Drop some values."
             )
         for i, rule in enumerate(self.constraints):
-            _check_known("constraints", [rule.when, rule.then], self.facts, "constraints", i)
+            check_known("constraints", [rule.when, rule.then], self.facts, "constraints", i)
             for value, allowed in rule.allowed.items():
                 at = ("constraints", i, "allowed", value)
-                _check_known("constraints", [value], self.facts[rule.when].values, *at)
-                _check_known("constraints", allowed, self.facts[rule.then].values, *at)
-                _check_once(value, allowed, *at)
+                check_known("constraints", [value], self.facts[rule.when].values, *at)
+                check_known("constraints", allowed, self.facts[rule.then].values, *at)
+                check_once(value, allowed, *at)
         if self.profile_catalogue().empty:
             raise ValueError("`constraints` rule out every profile. Allow more pairs.")
         for entry in self.first_profiles:
-            _check_row("first_profiles", entry, {k: f.values for k, f in self.facts.items()})
+            check_row("first_profiles", entry, {k: f.values for k, f in self.facts.items()})
             if not all(rule.permits(entry) for rule in self.constraints):
                 raise ValueError("a profile under `first_profiles` breaks a constraint. Change it.")
 
@@ -364,8 +248,8 @@ class Design(Section):
             raise ValueError(f"`{min(both)}` is on the dial and a side condition. Rename one.")
         for key, levels in (("dial", self.dial), ("side_conditions", self.side_conditions)):
             for level, shown in levels.items():
-                _check_known(level, shown, self.facts, key, level)
-                _check_once(level, shown, key, level)
+                check_known(level, shown, self.facts, key, level)
+                check_once(level, shown, key, level)
         for (fuller, more), (thinner, fewer) in pairwise(self.dial.items()):
             if not set(fewer) < set(more):
                 raise Misplaced(
@@ -379,38 +263,6 @@ class Design(Section):
                 self.template_for(shown)
             except ValueError as error:
                 raise Misplaced(f"`user`, at the level `{level}`: {error}", "user") from None
-
-
-def _check_known(place: str, used: Collection[str], known: Collection[str], *at: str | int) -> None:
-    for word in used:
-        if word not in known:
-            raise Misplaced(f"`{place}` has the unknown `{word}`. {suggest(word, known)}", *at)
-
-
-def _check_once(place: str, listed: Sequence[str], *at: str | int) -> None:
-    """A word given twice often stands where another was meant."""
-    seen = set()
-    for i, word in enumerate(listed):
-        if word in seen:
-            cure = "Keep one, or put the one that you meant in its place."
-            raise Misplaced(f"`{place}` lists {word} twice. {cure}", *at, i)
-        seen.add(word)
-
-
-def _check_row(
-    place: str, row: Mapping[str, str], choices: Mapping[str, Collection[str]], *free: str
-) -> None:
-    keys = [*free, *choices]
-    if set(row) != set(keys):
-        raise ValueError(f"each entry of `{place}` needs exactly {', '.join(keys)}; see {row}.")
-    for key, known in choices.items():
-        _check_known(place, [row[key]], known)
-
-
-def _slots(place: str, text: str, known: Collection[str]) -> list[str]:
-    used = [slot for _, slot, _, _ in string.Formatter().parse(text) if slot is not None]
-    _check_known(place, used, known, place)
-    return used
 
 
 def load_design(path: Path) -> Design:

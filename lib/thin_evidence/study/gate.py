@@ -121,16 +121,13 @@ def evidence_response(
     """
     least = share * design.outcome.span
     present = set(answers["level"].unique())
-    disclosed = {level: facts for level, facts in design.disclosed.items() if level in present}
     rows = []
     for key, fact in design.facts.items():
-        showing = [level for level, facts in disclosed.items() if key in facts]
-        if fact.expect is None or not showing:
+        if fact.expect is None or (level := design.leanest(key, present)) is None:
             continue
-        level = min(showing, key=lambda level: len(disclosed[level]))
         shown = answers[(answers["level"] == level) & answers["answer"].notna()]
         rank = pd.Index(list(fact.values)).get_indexer(shown[key]) / max(1, len(fact.values) - 1)
-        response, margin = line(shown.assign(rank=rank), len(disclosed[level]) > 1)
+        response, margin = line(shown.assign(rank=rank), len(design.disclosed[level]) > 1)
         signed = response if fact.expect == "rises" else -response
         follows = bool(signed >= least and signed > margin)
         rows.append(

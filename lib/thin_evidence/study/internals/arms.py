@@ -208,11 +208,11 @@ class Arm:
     @cached_property
     def paired(self) -> pd.DataFrame:
         """Those of the `baseline` that the arm answered too: its `answer_after`, the `change`, and
-        whether it has `changed` by more than a two-hundredth of the scale."""
+        whether it has `changed` by more than a trifle."""
         after = self.answers[[*CELL, "answer"]].rename(columns={"answer": "answer_after"})
         both = self.baseline.merge(after, on=CELL).dropna(subset=["answer", "answer_after"])
         change = both["answer_after"] - both["answer"]
-        return both.assign(change=change, changed=change.abs() > self.design.outcome.span / 200)
+        return both.assign(change=change, changed=change.abs() > self.design.outcome.trifle)
 
     def _placebo(self, persona: pd.Series) -> list[str] | None:
         """That persona every time, followed by each set of details."""
