@@ -115,6 +115,9 @@ def test_a_self_patch_changes_nothing_and_other_patches_do(inside):
     change = inside.patched().groupby("pair")["change"].max()
     assert change["self"] < 1e-3
     assert change[["axis", "study"]].min() > 0.01
+    text = read_notebook(inside.study, "09a").text
+    assert "its own activation changes the decoded answer in 0 of" in text
+    assert UNFIT.findall(text) == []
 
 
 def test_donors_are_asked_unpatched_and_a_self_patch_is_its_own_donor(inside):
@@ -137,14 +140,16 @@ def test_the_controls_donor_differs_in_the_telling_fact_alone(inside):
         assert user.replace(own, other) == donor != user and other.lower() != "moderate"
 
 
+@pytest.mark.parametrize("pair", ["fact", "axis"])
 @pytest.mark.parametrize("carried", [0.0, 0.4, 1.0])
-def test_a_null_patch_is_called_blunt_if_its_control_fails(inside, monkeypatch, carried):
+def test_a_patch_is_called_blunt_if_it_carries_nothing(inside, monkeypatch, carried, pair):
     real = inside.patched().assign(before=20.0, donor=60.0)
-    answer = 20 + 40 * carried * ((real["pair"] == "fact") & (real["layer"] == 0))
+    answer = 20 + 40 * carried * ((real["pair"] == pair) & (real["layer"] == 0))
     monkeypatch.setattr(Inside, "patched", lambda _: real.assign(answer=answer, change=answer - 20))
-    page = read_notebook(inside.study, "09")
-    follows = page.tables["patch_pairs"].set_index("pair")["follows"].to_dict()
-    assert follows == {"axis": 0, "study": 0, "fact": 2 * (carried == 1)}
+    page = read_notebook(inside.study, "09a")
+    reach = page.tables["patch_pairs"].set_index("pair")
+    follows = {"axis": 0, "study": 0, "fact": 0} | {pair: reach["pairs"][pair] * (carried == 1)}
+    assert reach["follows"].to_dict() == follows
     assert ("too blunt" in page.findings["conclusion"]) == (carried < 1)
     assert ("shows nothing" in page.text) == (carried < 1)
 
@@ -203,7 +208,6 @@ def test_the_section_on_internals_warns_of_directions_that_coincide(inside, monk
     monkeypatch.setattr(projection, "cosines", lambda *given: 0 * real(*given) + cosine)
     page = read_notebook(inside.study, "09")
     assert UNFIT.findall(page.text) == []
-    assert "its own activation changes the decoded answer in 0 of" in page.text
     assert ("could hardly remove one and spare the other" in page.text) == (cosine == -0.95)
 
 
