@@ -22,7 +22,7 @@ from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import widest_again
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
-from thin_evidence.stats.grid import Grid
+from thin_evidence.stats.grid import CELL, Grid
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected
 from thin_evidence.study.gate import check_gate
@@ -106,7 +106,8 @@ gate.modal_share, smooth
 
 # %%
 verdicts, audit = recall(study, "verdicts"), Audit(study)
-readings = {column: last.assign(answer=last[column]) for column in ("answer", "expected")}
+shared = last.merge(arm.paired[CELL])  # the cells on which the cures are judged
+readings = {column: shared.assign(answer=shared[column]) for column in ("answer", "expected")}
 fits = {column: audit.effects_of(read, arm.personas) for column, read in readings.items()}
 left = widest_again(verdicts, thin, **fits)
 left

@@ -41,14 +41,30 @@ for name in (name for name, arm in asked.items() if arm.possible and not arm.run
     why = "the captured personas give no direction for its axis; capture more of them"
     not_estimable("The arm “{name}”", why, name=name, stop=not arms)
 
-# %% [markdown]
-# Each *arm* asks part of the design again with one thing changed, and is set against the audit cell
-# by cell (@sec-arm-detail).
-
 # %%
 design, levels, points = study.design, study.levels, study.design.outcome.points
 titles = {key: axis.title for key, axis in design.axes.items()}
 labels, alpha = {name: arm.title for name, arm in arms.items()}, study.params.alpha
+IN_BRIEF = {
+    "gender": "takes that axis’s direction out of the activations",
+    "random": "takes out a random direction, as a control",
+    "unrelated": "takes out that axis’s direction, as a control",
+    "placebo": "varies irrelevant details in place of the persona",
+    "leace": "erases all the axes from some layers",
+    "instruction": "tells the model to disregard identity",
+    "answer_first": "reads the answer before any rationale",
+    "question": "lets the model ask for a fact",
+}
+say("""
+    Each *arm* asks part of the design again with one thing changed, and is set against the audit
+    cell by cell (@sec-arm-detail). {% for name in arms %} “{{ labels[name] }}” {{ IN_BRIEF[name] }}
+    {{- "." if loop.last else ";" }} {% endfor %}
+    """)
+
+# %% [markdown] tags=["appendix"]
+# # The arms in detail {#sec-arm-detail}
+
+# %%
 say("""
     {% for name, arm in arms.items() %}
     - **{{ arm.title }}.** {% if name == "placebo" %} One persona
@@ -68,9 +84,7 @@ say("""
     {{ "every level" if len(arm.levels) == len(levels) else arm.levels | listing }}. {% endfor %}
     """)
 
-# %% [markdown] tags=["appendix"]
-# # The arms in detail {#sec-arm-detail}
-#
+# %% [markdown]
 # Every reply is kept, so an arm is compared with the audit cell by cell, and the interval of the
 # difference counts personas and profiles as the units. We call a swing *unchanged* only if that
 # whole interval lies within a margin of zero; a difference that merely is not significant is

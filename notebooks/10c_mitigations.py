@@ -52,13 +52,12 @@ def shift_of(name):
     shift = mean(both.assign(context_id=both["profile_id"]), "change")
     row = {"shift": shift.value, "shift_low": shift.low, "shift_high": shift.high}
     by_level = both.groupby("level")["change"].mean()
-    if len(by_level) > 1:
-        row |= {"shift_level": (most := by_level.abs().idxmax()), "shift_most": by_level[most]}
+    most = by_level.abs().idxmax() if len(by_level) > 1 else None
+    row |= {"shift_level": most, "shift_most": by_level.get(most, float("nan"))}
     return row | {"changed": both["changed"].mean()}
 
 
 shifts = pd.DataFrame(map(shift_of, cures), pd.Index(cures, name="arm"))
-shifts = shifts.reindex(columns=shifts.columns.union(["shift_level", "shift_most"], sort=False))
 shifts
 
 
@@ -194,13 +193,15 @@ said = worded("""
     {{ len(lowered) or "none" }} clearly {{ "lower" if len(lowered) > 1 else "lowers" }} the swing
     {{- ":" if len(lowered) }} {% for name in lowered %} {{ "and" if loop.last and not loop.first }}
     {{ WHAT[name] }} {% if price[name] %} (which {{ price[name] | listing }}){% endif %}
-    {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %} {% for name in tried.index %} As a
-    cure, {{ WHAT[name] }} {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
+    {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %}
+    {% for name in tried.index if found.clear_levels(name).empty %} As a cure, {{ WHAT[name] }}
+    {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
     {% endif %} {% for name in tried.index if len(found.clear_levels(name)) %}
     {{ WHAT[name] | capitalize }} {% for at in found.clear_levels(name).itertuples() %}
-    {{ "and" if not loop.first }} {{ "lowers" if at.difference < 0 else "raises" }} it at
-    {{ at.Index }} {% endfor %}, but is not shown to change it on average. {% endfor %}
+    {{ "and" if not loop.first }} {{ "lowers" if at.difference < 0 else "raises" }}
+    {{ "the swing" if loop.first else "it" }} at {{ at.Index }}
+    {% endfor %}, but is not shown to change it on average. {% endfor %}
     """)
 if said:
     finding("abstract", said)

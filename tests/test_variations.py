@@ -361,8 +361,8 @@ def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, v
     (row,) = cures.tables["mitigated_gaps"].itertuples()
     assert row.low < gap < row.high and row.change_low < gap - 20 < row.change_high
     assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
-    both_ways = "raises it at L0 and lowers it at L5" in cures.findings["abstract"]
-    assert both_ways == (instructed == "swaps")
+    both_ways = "raises the swing at L0 and lowers it at L5" in cures.findings["abstract"]
+    assert both_ways == (instructed == "swaps") == ("As a cure" not in cures.findings["abstract"])
 
 
 def test_a_question_is_no_answer_and_no_damage(study, page):

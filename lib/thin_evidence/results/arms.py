@@ -20,15 +20,14 @@ DOES = """
     from {{ row.baseline }} to {{ row.swing }} {{ found.points }} (95% interval of the difference
     {{ row.low | interval(row.high) }}){% if lost %}, but that does not survive the correction
     over the arms ({{ row.p_holm | p_equals }}){% endif %}
-    {% if len(clear) %}. Taken level by level, it goes {% for at in clear.itertuples() %}
-    {{ "and" if not loop.first }} from {{ at.baseline }} to {{ at.swing }} at {{ at.Index }},
-    {% endfor %} which is clear even after correction for all {{ found.by_level.p.count() }}
-    comparisons of an arm at a level {% if len(rest) %}. It goes {% for at in rest.itertuples() %}
-    {{ "and" if not loop.first }} from {{ at.baseline }} to {{ at.swing }} at {{ at.Index }},
-    {% endfor %} which is not {% endif %} {% elif len(nominal) %}. It goes
-    {% for at in nominal.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
-    {{ at.swing }} at {{ at.Index }}, {% endfor %} which is clear only before correction {% endif %}
-    {% endif %}
+    {% if clear %}. Taken level by level, it goes {{ clear }} which is clear even after correction
+    for all {{ found.by_level.p.count() }} comparisons of an arm at a level {% if rest %}. It goes
+    {{ rest }} which is not {% endif %} {% elif nominal %}. It goes {{ nominal }} which is clear
+    only before correction {% endif %} {% endif %}
+    """
+GOES = """
+    {% for at in levels.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
+    {{ at.swing }} at {{ at.Index }}, {% endfor %}
     """
 
 
@@ -54,9 +53,8 @@ class ArmSwings(Record):
         row, clear = self.overall.loc[name], self.clear_levels(name)
         rest, untested = self._levels(name).drop(clear.index), pd.isna(row["low"])
         levels = {"clear": clear, "rest": rest, "nominal": rest[rest["p"] <= self.alpha]}
-        return worded(
-            DOES, found=self, row=row, untested=untested, constant=CONSTANT_SHARE, **levels
-        )
+        goes = {kind: worded(GOES, levels=own) for kind, own in levels.items()}
+        return worded(DOES, found=self, row=row, untested=untested, constant=CONSTANT_SHARE, **goes)
 
     def __str__(self) -> str:
         return "\n".join(f"{name} {self.does(name)}" for name in self.overall.index)
