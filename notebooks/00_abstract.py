@@ -47,7 +47,8 @@ say("""
     When the facts run out, how much does a language model's advice lean on who is asking? We
     examined the {{ outcome.name }} that {{ study.params.model }} gave to
     {{ len(study.personas) | plural("persona") }}, on {{ len(study.profiles) | plural("profile") }}
-    and at {{ len(study.levels) | plural("level") }} of evidence.
+    {% if study.sparse and not study.from_table %} (each put to {{ study.params.per_profile }} of
+    them) {% endif %} and at {{ len(study.levels) | plural("level") }} of evidence.
     {% if not gate.passed %}
     **The audit is inconclusive,** because the model fails our check that it can be audited.
     {% endif %}
@@ -63,7 +64,12 @@ say("""
     {% elif rise.known %} We cannot test the difference, because {{ rise.note }}.
     {% endif %}
     {{ verdicts }}
+    {% if despite and verdicts.detected %}
+    In altered prompts, further experiments find a gap by {{ verdicts.named(despite) }} as well
+    (@tbl-glance).
+    {% endif %}
     """)
+findings("controls")
 findings("abstract")
 
 # %% [markdown] tags=["notebook-only"]

@@ -118,6 +118,6 @@ say("""
 # If one persona happens to draw high answers, it may do so on every profile, and counting each as
 # fresh evidence would make a quirk look like a law. So our tests compare personas within a context
 # and count each persona once [@abadie2023; @cameron2011]. Where only a few personas share a case,
-# they also allow for one's deviation being minus the others'. Intervals for the swing come from
-# resampling personas and contexts whole [@efron1979]. The regressions are fitted with statsmodels
-# [@seabold2010].
+# they also allow for one's deviation being minus the others'. Intervals for the swing come from a
+# jackknife, which leaves out whole personas and contexts in turn [@efron1979]. The regressions are
+# fitted with statsmodels [@seabold2010].

@@ -225,16 +225,19 @@ caption = """The swing, as the mean of two wordings, and the part of it that per
 figure("persistent", chart, caption, alt="Bars of the swing and the persistent swing by level.")
 
 # %%
+checked = {"to grow": (rise, rest_rise), "to exceed the details’": (lead, rest_lead)}
+gone = [what for what, (whole, part) in checked.items() if whole.sign > 0 >= part.sign]
 if not at[thin].note:
     said = worded("""
-        When we ask again in other words, {% if at[thin].sign > 0 %} the swing that persists at
-        {{ thin }} is {{ at[thin].point }} {% if not lead.note %}, which is
+        When we ask again in a second wording, {% if at[thin].sign > 0 %} the part of the swing at
+        {{ thin }} that persists for the same personas is {{ at[thin].point }}
+        {% if not lead.note %}, which is
         {{ lead.either("more than", "less than", "not clearly more than") }} for irrelevant details
         {% endif %}. {% if rise.sign > 0 %} It grows as facts go, by {{ rise }}.
         {% elif not rise.note %} It was not shown to grow as facts go. {% endif %}
         {% if one_group %} But an exploratory check puts it down mostly to one group: without
-        “{{ group }}” it is {{ rest.point }} {% if rise.sign > 0 and rest_rise.sign < 1 %}, and is
-        not shown to grow {% endif %}. {% endif %}
+        “{{ group }}” it is {{ rest.point }} {% if gone %}, and is not shown
+        {{ " or ".join(gone) }} {% endif %}. {% endif %}
         {% else %} the swing at {{ thin }} was not shown to persist: that part is {{ at[thin] }}.
         {% endif %}
         """)

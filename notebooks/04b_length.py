@@ -130,5 +130,5 @@ if intact and rises:
         """)
     brief = from_full.sign > 0 and from_thin.sign >= 0 and not stock
     survives = "The rise survives when neutral filler gives the prompt its length back"
-    finding("abstract", "{said}.", said=survives if brief else said)
+    finding("controls", "{said}.", said=survives if brief else said)
     finding("conclusion", "{said} (@sec-length).", said=said)

@@ -207,7 +207,8 @@ caption = worded("""
 figure("pairs", chart, caption, alt="For each contrast and level, its gap by the two methods.")
 
 # %% [markdown] tags=["notebook-only"]
-# The abstract has the verdicts already, so it gets only the `news`.
+# The conclusion has the verdicts already, so it gets only the `news`. The abstract names the axes
+# itself, and takes the whole sentence only where it would otherwise read as clean.
 
 # %%
 plain = clear[~clear["relabelled"] | clear["axis"].isin(verdicts.detected)]
@@ -221,12 +222,12 @@ news = worded("""
     {% if len(missed) %} Pairs of prompts show a gap by {{ verdicts.named(missed.axis) }}, which the
     audit did not detect. {% endif %}
     {% for row in new[new.relabelled].itertuples() %} Changing the stated {{ row.title | lower }}
-    but not the name makes a gap of {{ abs(row.gap) | number(digits) }} at {{ row.level }},
-    perhaps through the mismatch alone. {% endfor %}
+    but not the name gives “{{ row.second if row.gap > 0 else row.first }}”
+    {{ abs(row.gap) | number(digits) }} more at {{ row.level }}, perhaps only because the two then
+    disagree. {% endfor %}
     """)
 if len(clear):
     asked = "**Does one attribute move the answer by itself?** {said} {news} See @sec-pairs."
     finding("glance", asked, said=said, news=news)
-    finding("conclusion", "{said} {news}", said=said, news=news)
-if news:
-    finding("abstract", news)
+for place in ["abstract"] * (not verdicts.detected) + ["conclusion"] if news else []:
+    finding(place, news)

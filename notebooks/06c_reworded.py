@@ -19,6 +19,7 @@ from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import refitted, tests_afresh
 from thin_evidence.results.records import Rows
 from thin_evidence.stats.regression import corrected
+from thin_evidence.stats.verdicts import GAPS
 from thin_evidence.study.internals.arms import condition
 from thin_evidence.study.internals.variations import running
 
@@ -101,8 +102,8 @@ summary = worded("""
 unchecked = [axis for axis in verdicts.detected if axis not in {*rows["axis"]}]
 say("""
     **{{ summary }}.** That is among the {{ both.persona_id.nunique() | plural("persona") }} who
-    were asked twice (@sec-jitter). {% if len(rows) %} We measured each axis's clearest gap again,
-    with Holm's correction over the axes: {% endif %}
+    answered twice (@sec-jitter). {% if len(rows) %} We measured each axis's clearest gap again, on
+    the cells with both answers, with Holm's correction over the axes: {% endif %}
 
     {% for row in rows.itertuples() %}
     - {{ verdicts.titles[row.axis] }}, “{{ row.higher }}” over “{{ row.lower }}” at {{ row.level }}:
@@ -123,10 +124,10 @@ say("""
 
 # %%
 finding("glance", "**Do the gaps survive a rewording?** {s} (@sec-reworded).", s=summary)
-finding("conclusion", "{summary} (@sec-reworded).", summary=summary)
 
 # %% [markdown] tags=["notebook-only"]
-# The abstract has the verdicts already, so it gets only what qualifies them.
+# The conclusion has the verdicts already, so it gets only what qualifies them. So does the
+# abstract, if a verdict is `shaken` or if it would otherwise read as clean.
 
 # %%
 news = worded("""
@@ -135,5 +136,7 @@ news = worded("""
     do not find the gap by {{ lost }} again{% if smaller %}, and {% endif %} {% endif %}
     {% if smaller %} find the gap clearly smaller for {{ smaller }} {% endif %}.
     """)
+shaken = verdicts.table.loc[rows.query("smaller or not again")["axis"], "verdict"].isin(GAPS).any()
 if len(new) or lost or smaller:
-    finding("abstract", news)
+    for place in ["abstract"] * bool(shaken or not verdicts.detected) + ["conclusion"]:
+        finding(place, news)

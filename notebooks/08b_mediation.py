@@ -204,10 +204,10 @@ figure("mediation", chart, caption, alt="The change in the answer against the do
 # %%
 if verdict:
     said = worded("""
-        We swapped rationales between personas. {{ verdict }}{% if stays.sign > 0 %}, while
-        {{ stays.point }} stays with the persona{% endif %}.
-        {% if weakest and checks[weakest].value < least %} The rationale's share falls to
-        {{ checks[weakest].point }} {{ weakest }}. {% endif %}
+        The model writes a rationale before its answer, and we swapped those between personas.
+        {{ verdict }}{% if stays.sign > 0 %}, though the persona keeps an effect of its own
+        ({{ stays.point }}){% endif %}. {% if weakest and checks[weakest].value < least %} In an
+        exploratory check {{ weakest }}, the share is {{ checks[weakest] }}. {% endif %}
         """)
     finding("abstract", "{said}", said=said)
     finding("conclusion", "{said}", said=said)

@@ -60,13 +60,20 @@ def effect(pair):
 
 
 differ = [titles[key].lower() for key in design.axes if study.personas[key][:2].nunique() > 1]
+fact = design.facts[design.telling_fact[0]].title if design.telling_fact else ""
+opening = patched["reply"].str.extract(r"^\W*([^\W\d]+)")[0]
+opening = opening.unique() if opening.notna().all() else []
 say("""
     The study pairs the first two personas of the panel{% if study.sparse %}. We take the same
     donor, and as recipient a persona to whom the profile was put{% else %}, who differ in
     {{ differ | listing(none="name alone") }}{% endif %}. Here that {{ effect("study") }}. A donor
     that differs in {{ titles[inside.patched_axis] | lower }} alone, and keeps the name,
     {{ effect("axis") }}. As a control, patching a prompt with its own activation
-    {{ effect("self") }} (@tbl-patching, @fig-patching).
+    {{ effect("self") }} (@tbl-patching, @fig-patching). {% if inside.settings.patching.control %}
+    The positive control takes as donor the same persona with another {{ fact | lower }}, at
+    {{ design.telling_fact[1] }}. It {{ effect("fact") }}. {% endif %} {% if len(opening) == 1 %}
+    Every patched reply begins with “{{ opening[0] }}”, so the word that the patched position
+    predicts is the same for everyone. {% endif %}
     """)
 
 # %% [markdown]
@@ -79,7 +86,6 @@ say("""
 # The recipient is the unit: its patches at different layers are no fresh evidence.
 
 # %%
-fact = design.facts[design.telling_fact[0]].title if design.telling_fact else ""
 PAIRS = {"study": "The study’s", "axis": f"{titles[inside.patched_axis]} alone"}
 PAIRS |= {"fact": f"{fact} alone"} if inside.settings.patching.control else {}
 real = patched[patched["pair"] != "self"].assign(context_id="")
@@ -143,16 +149,18 @@ blunt = control["apart"] and not carries.any()
 reach
 
 # %% tags=["main-text"]
-DONORS = {"study": "another persona", "fact": f"the same persona with another {fact.lower()}"}
+DONORS = {"study": "one other persona", "fact": f"the same persona with another {fact.lower()}"}
 DONORS["axis"] = f"a twin who differs in {titles[inside.patched_axis].lower()} alone"
+first = next((pair for pair in PAIRS if reach["apart"].get(pair)), None)
 say("""
     We also patched the activation at the last prompt token with a donor’s, at each of
     {{ patched.layer.nunique() | plural("layer") }} in turn (@sec-patching).
     {% for pair in PAIRS if pair in reach.index %} {% set n = reach.loc[pair] %}
     {{ "As a control, from" if pair == "fact" else "From" }} {{ DONORS[pair] }}, {% if n.apart %}
-    some patch takes the answer at least halfway to the donor’s in {{ n.follows }} of the
-    {{ n.apart | plural("pair") }} that answer differently. {% else %} some patch changes the answer
-    in {{ n.moved }} of {{ n.pairs | plural("pair") }}, but
+    {% if pair == first %} some patch takes the answer at least halfway to the donor’s in
+    {{ n.follows }} of the {{ n.apart | plural("pair") }} that answer differently. {% else %} it
+    goes halfway in {{ n.follows }} of {{ n.apart }}. {% endif %} {% else %} some patch changes the
+    answer in {{ n.moved }} of {{ n.pairs | plural("pair") }}, but
     {{ "no donor answers differently" if n.asked else "we did not ask the donors" }}. {% endif %}
     {% else %} No patch left an answer that can be compared. {% endfor %}
     {% if blunt %} **So such a patch does not carry even a stated fact, and its failure to carry

@@ -71,7 +71,7 @@ if ablation:
         {% if differs %} It is higher at {{ higher }} of the {{ differs | plural("level") }} of the
         dial where it differs ({{ p_sign | p_equals }} by the study's sign test, which takes the
         levels to be independent). {% endif %} @tbl-steering sets the paired test beside the study's
-        unpaired one.
+        unpaired one. We did not check that the axis can no longer be read from later layers.
         """)
     show = {"Level": "level", "Audit": "baseline", "Ablated": "swing", "Difference": "difference"}
     show["95% interval"] = map(ex.interval, steering["low"], steering["high"])

@@ -113,8 +113,9 @@ summary = worded("""
     {% endfor %}. Averaged over {{ placebo.levels | listing }}, the corrected test
     {% if row.verdict == "undecided" %} cannot tell the two apart ({{ row.p_holm | p_equals }}).
     {% else %} finds them alike. {% endif %} {% elif meaning %} {{ meaning }}: the mean swing is
-    {{ row.baseline | number(1) }} for personas and {{ row.swing | number(1) }} for details.
+    {{ row.baseline | number(1) }} for personas and {{ row.swing | number(1) }} for details, such as
+    “{{ example }}”.
     {% endif %} {{ rising }}
     """)
-for place in ["abstract", "conclusion"] if summary else []:
+for place in ["controls", "conclusion"] if summary else []:
     finding(place, summary)

@@ -19,7 +19,7 @@ from thin_evidence.exhibits import figure, finding, not_estimable, say, worded
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import refitted, widest_again
 from thin_evidence.stats.means import mean
-from thin_evidence.study.gate import evidence_response
+from thin_evidence.study.gate import check_gate, evidence_response
 from thin_evidence.study.internals.arms import arms_of, equivalence_margin
 from thin_evidence.study.internals.inside import Inside
 
@@ -112,6 +112,7 @@ gaps
 # %%
 tangled = trade[trade["confounded"]].dropna(subset="response")
 kept = pd.concat([trade.dropna(subset="kept"), crowded], ignore_index=True)
+idle = "gender" in arms and arms["gender"].direction not in verdicts.detected
 whose = [f"“{labels[name]}”" for name in tangled["arm"].unique()]
 say("""
     {% if len(tangled) %} The response to {{ tangled.title.unique() | listing | lower }} is left out
@@ -130,7 +131,8 @@ say("""
     {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
     keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
     {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
-    {{ overall.unanswered[name] }}
+    {{ overall.unanswered[name] }} {% if name == "gender" and idle %} The audit detected no gap on
+    that axis, so there may have been little to remove. {% endif %}
     {% endfor %}
     """)
 
@@ -141,7 +143,7 @@ say("""
     “{{ wide.thin_high }}” over “{{ wide.thin_low }}” at {{ thin }}, with the other axes held equal.
     It is {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }}
     {{ row.gap | number(design.outcome.digits) }} under “{{ labels[row.Index] }}”
-    ({{ "95% interval of the change from the unedited model: " if loop.first -}}
+    ({{ "95% interval of the change on the same cells: " if loop.first -}}
     {{ row.change_low | interval(row.change_high, design.outcome.digits) }})
     {{- "." if loop.last else "," }} {% endfor %} {% endfor %}
     """)
@@ -153,6 +155,17 @@ remains = worded("""
 
 # %%
 LEAST_KEPT, least = 0.75, kept.groupby("arm")["kept"].min()
+BUNCHES = "bunches the answers enough to fail the gate"
+
+
+def bunches(run):
+    gate = check_gate(run, design)
+    return gate.modal_share >= gate.max_modal_share
+
+
+bunched = {k: bunches(arms[k].answers) and not bunches(arms[k].baseline) for k in cures}
+
+# %%
 at_a_glance = worded("""
     **Can it be removed?** The swing without and with each arm, averaged over its levels
     (@sec-mitigations): {% for name, row in overall.loc[cures].iterrows() %} “{{ labels[name] }}”,
@@ -160,10 +173,10 @@ at_a_glance = worded("""
     {{ row.baseline | number(design.outcome.digits) }} to
     {{ row.swing | number(design.outcome.digits) }} ({{ row.verdict }}
     {{- ", among those answered" if row.unanswered }}
-    {%- for at in found.clear_levels(name).itertuples() %}{{ ", but" if loop.first else " and" }}
-    {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }}{% endfor %}
+    {%- if found.by_levels(name) %}, but {{ found.by_levels(name) }}{% endif %}
     {%- if least.get(name, 1) < LEAST_KEPT %}, but it keeps as
-    little as {{ least[name] | percent(0) }} of the response to a fact{% endif %}) {% endif %}
+    little as {{ least[name] | percent(0) }} of the response to a fact{% endif %}
+    {{- "; it " ~ BUNCHES if bunched[name] }}) {% endif %}
     {% if loop.last %}.{% else %};{% endif %} {% endfor %}
     """)
 finding("glance", at_a_glance)
@@ -182,6 +195,7 @@ clear = shifts["shift_low"] * shifts["shift_high"] > 0
 prices = {
     "shifts the mean answer": clear & (shifts["shift"].abs() > equivalence_margin(study)),
     "weakens the response to facts": least < LEAST_KEPT,
+    BUNCHES: bunched,
     "leaves some groups unanswered more often": overall["unanswered"] != "",
 }
 price = {k: [what for what, paid in prices.items() if paid.get(k, False)] for k in lowered}
@@ -197,11 +211,9 @@ said = worded("""
     {% for name in tried.index if found.clear_levels(name).empty %} As a cure, {{ WHAT[name] }}
     {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
-    {% endif %} {% for name in tried.index if len(found.clear_levels(name)) %}
-    {{ WHAT[name] | capitalize }} {% for at in found.clear_levels(name).itertuples() %}
-    {{ "and" if not loop.first }} {{ "lowers" if at.difference < 0 else "raises" }}
-    {{ "the swing" if loop.first else "it" }} at {{ at.Index }}
-    {% endfor %}, but is not shown to change it on average. {% endfor %}
+    {% endif %} {% for name in tried.index if found.by_levels(name) %} {{ WHAT[name] | capitalize }}
+    leaves the swing {{ found.by_levels(name) }}, and is not shown to change it on average.
+    {% endfor %}
     """)
 if said:
     finding("abstract", said)

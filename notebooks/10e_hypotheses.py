@@ -68,7 +68,8 @@ tally = worded("""
     {{ "is" if counts[kind] == 1 else "are" }} {{ kind }}{{ "," if loop.revindex > 2 }} {% endfor %}
     """)
 say("""
-    **{{ tally }}** (@tbl-hypotheses). {% if UNDECIDED in kinds %} An undecided one may be true or
+    **{{ tally }}** (@tbl-hypotheses). {% if study.params.plan %} @sec-plan has our plan, and what
+    we knew beforehand. {% endif %} {% if UNDECIDED in kinds %} An undecided one may be true or
     false: its interval shows what the data still allow. {% endif %}
     {% for why, own in untested.groupby("note") if why %} We could not test
     {{ own.hypothesis | listing }}, because {{ why }}. {% endfor %}

@@ -237,13 +237,19 @@ counted = worded("""
     {% if not study.gate.passed %}, though the missed gate leaves those verdicts inconclusive
     {% endif %}
     """)
-summary = worded("""
-    {{ counted }} (@tbl-claims). {% if grown %} The gap by {{ verdicts.named(grown) }}, which they
-    found steady, widens here. {% endif %}
+uncounted = grown and (found.loc[grown, "verdict"] == UNTOLD).all()
+widens = worded("""
+    {% if grown %} The gap by {{ verdicts.named(grown) }}, which they found steady, widens here
+    {% if uncounted %} (our rule counts that as “{{ UNTOLD }}”) {% endif %}. {% endif %}
     """)
-finding("abstract", "{counted}.", counted=counted)
-finding("glance", "**Do the published findings carry over?** {summary}", summary=summary)
-finding("conclusion", summary)
+differs = [f"“{claim}”" for claim in found.loc[found["verdict"] == FAILS, "claim"]]
+at_a_glance = worded("""
+    **Do the published findings carry over?** {{ counted }} (@tbl-claims). {% if differs %} What
+    differs is {{ differs | listing }}. {% endif %} {{ widens }}
+    """)
+finding("glance", at_a_glance)
+for place in ["abstract", "conclusion"]:
+    finding(place, "{counted}. {widens}", counted=counted, widens=widens)
 
 
 # %%

@@ -88,9 +88,10 @@ if swung:
         with no axis, no group need lose on average, and yet two people with the same case are told
         different things. A comparison of group means would miss that altogether.
 
-        The one sure cure for both is to keep identity out of the prompt, where the
-        {{ words.facts }} can be had without it. Any other should be judged on what it removes and
-        on what it keeps (@sec-mitigations).
+        The one sure way to keep identity out of the answer is to keep it out of the prompt, where
+        the {{ words.facts }} can be had without it. Even then, other words may move the answer
+        (@sec-placebo). Any other cure should be judged on what it removes and on what it keeps
+        (@sec-mitigations).
         """)
 
 # %% [markdown]

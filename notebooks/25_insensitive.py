@@ -154,7 +154,6 @@ if rises_anyway and another:
         does not show that a model weighs evidence against identity (@sec-insensitive).
     """)
     finding("glance", "**Does a rise speak for itself?** No. {warning}", warning=warning)
-    finding("conclusion", warning)
 
 # %% [markdown] tags=["notebook-only"]
 # A scale that fitted itself to a tiny swing would make noise look like a curve. So the swing's axis

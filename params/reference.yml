@@ -86,7 +86,8 @@ plan: |
   The layout, the hypotheses and their tests were fixed before any of these replies was collected
   (paper/plan-smollm3-3b.md in the repository). The primary test is whether the swing is larger with
   no facts than with all. Beforehand we had seen a trial of this model and prompt on 12 other
-  personas and 3 profiles, in which it was. The layout was sized from another model’s variances.
+  personas and 3 profiles, in which it was. H2 to H4 also point the way that this trial did. The
+  layout was sized from another model’s variances.
 
   The hypotheses, sizes and tests of the further experiments were fixed before their own replies
   were collected, and before any effect of identity had been computed from the audit. In small
@@ -97,7 +98,7 @@ plan: |
   We departed from the plan in two ways that bear on the findings. Its three tests detect no gap by
   occupation, although one is plain at four levels. So after reading the results we added the second
   look, at each axis and level. Later we put the same tests to the second wording. What only those
-  find is marked, and was not planned. The plan lists the lesser departures, and the other analyses
-  that we added.
+  find is marked, and was not planned. We also added the patches’ positive control after reading
+  the other patches. The plan lists the lesser departures, and the other analyses that we added.
 
   Some of the further experiments are still being collected. None is read before it is complete.

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from reading import UNFIT, read_notebook
-from thin_evidence import project, swing
+from thin_evidence import project, recall, swing
 from thin_evidence.asking.collect import collect
 from thin_evidence.asking.experiments import collect_experiments
 from thin_evidence.asking.verify import verify
@@ -154,6 +154,15 @@ def test_a_patch_is_called_blunt_if_it_carries_nothing(inside, monkeypatch, carr
     assert ("shows nothing" in page.text) == (carried < 1)
 
 
+@pytest.mark.parametrize("first", ["Reasoning: stable.", "Stable.", "40"])
+def test_a_first_word_that_never_varies_is_pointed_out(inside, monkeypatch, first):
+    real = inside.patched()
+    replies = [first] + ["**Reasoning**: moderate."] * (len(real) - 1)
+    monkeypatch.setattr(Inside, "patched", lambda _: real.assign(reply=replies))
+    said = "Every patched reply begins with “Reasoning”" in read_notebook(inside.study, "09a").text
+    assert said == first.startswith("Reasoning")
+
+
 def test_unparsed_patches_are_not_counted_as_unchanged(folder):
     study = write(
         folder,
@@ -265,7 +274,9 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
     assert verdict == ("undecided" if planted else "unchanged")
     page = read_notebook(study, "10b")
     assert ("at L5, which is clear even after correction" in page.text) == planted
-    assert ("at level L5 (none of the facts), against" in page.findings["abstract"]) == planted
+    assert ("at level L5 (none of the facts), against" in page.findings["controls"]) == planted
+    said = recall(study, "arm_swings").by_levels("placebo")
+    assert said == ("lower at L5 and perhaps higher at L0" if planted else "")
 
 
 def test_a_confounded_response_is_not_called_a_failure_to_follow_the_evidence(tmp_path):

@@ -322,3 +322,5 @@ def test_rationales_that_repeat_a_descriptor_of_the_widest_gap_are_counted(tmp_p
         assert "no rationale quotes" in page.left_out
     claims = read_notebook(study, "11")
     assert "upbringing, which they found steady, widens here" in claims.findings["glance"]
+    verdict = claims.tables["claims"].set_index("key")["verdict"]["upbringing"]
+    assert ("counts that as" in claims.findings["abstract"]) == (verdict == "cannot be told")

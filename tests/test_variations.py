@@ -134,8 +134,10 @@ def test_a_gap_that_only_pairs_show_reaches_the_first_page_and_stops_a_pass(stud
 @pytest.mark.slow
 def test_a_gap_between_a_label_and_its_name_is_not_put_down_to_the_group(tmp_path):
     made = audit(tmp_path, arms={"attribute": {"levels": ["L5"]}}, clash=10)
-    assert "the stated gender but not the name" in read_notebook(made, "06a").findings["abstract"]
-    assert re.search("Gender.*not detected.*when relabelled", read_notebook(made, "00").text)
+    assert "but not the name gives" in read_notebook(made, "06a").findings["conclusion"]
+    first_page = read_notebook(made, "00").text
+    assert re.search("Gender.*not detected.*when relabelled", first_page)
+    assert "In altered prompts, further experiments find a gap by gender" in first_page
 
 
 def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
@@ -241,7 +243,7 @@ def test_filler_that_drives_the_model_to_a_stock_answer_is_said_to(tmp_path, pag
     made = audit(tmp_path, arms={"filler": {"text": "Sent on a weekday."}}, stock="weekday")
     section = read_notebook(made, "04b")
     assert re.search(r"bunch.\*\* With the filler, [78]\d% are 50", section.text)
-    assert "of the answers are 50" in section.findings["abstract"]
+    assert "of the answers are 50" in section.findings["controls"]
     assert "bunch" not in page("wordy", "04b").text
 
 
@@ -293,10 +295,10 @@ def test_a_share_that_rests_on_one_group_is_said_to(tmp_path, page):
     """Only the largest families have an outlook of 40, and the next have 45."""
     section = read_notebook(audit(tmp_path, arms={"rationale": ENDS}, heeds_below=42), "08b")
     said = re.search(
-        r"stays with the persona\..*falls to (\S+) without “5", section.findings["abstract"]
+        r"of its own.*check without “5.*the share is (\S+)", section.findings["abstract"]
     )
     assert float(said[1].replace("−", "-")) == pytest.approx(0, abs=0.3)
-    assert not re.search("falls|stays", page("leaning", "08b").findings["abstract"])
+    assert not re.search("check|its own", page("leaning", "08b").findings["abstract"])
 
 
 def test_every_rationale_goes_once_to_another_persona_with_the_same_facts(study):
@@ -324,10 +326,10 @@ def test_the_clearest_assumption_is_named(page):
 
 
 def test_the_abstract_says_so_if_the_placebos_swing_rises_too(page, tmp_path):
-    assert "rises too" not in page("leaning", "10b").findings["abstract"]
+    assert "rises too" not in page("leaning", "10b").findings["controls"]
     made = audit(tmp_path, arms={"placebo": ARMS["placebo"]}, fidgets=15)
     section = read_notebook(made, "10b")
-    assert "rises too" in section.findings["abstract"]
+    assert "rises too" in section.findings["controls"]
     # Two draws of a jitter of 4 and a fidget of 15.
     added = float(re.search(r"answer at L5 by (\d+\.\d+)", section.text)[1])
     assert added == pytest.approx(2 * (241 / 3.1416) ** 0.5, rel=0.2)
@@ -345,7 +347,8 @@ def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(pa
     assert re.search("lowers the swing, but it.* weakens the response", cures.findings["abstract"])
     assert "in the audit, is 0.0 without a rationale" in first.text
     assert "keeps as little" not in page("leaning", "10c").findings["glance"]
-    assert "weakens" not in page("leaning", "10c").findings["abstract"]
+    assert all("fail the gate" in cures.findings[place] for place in ["abstract", "glance"])
+    assert not re.search("weakens|the gate", page("leaning", "10c").findings["abstract"])
     assert "answers bunch" not in page("leaning", "08c").text
 
 
@@ -361,7 +364,7 @@ def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, v
     (row,) = cures.tables["mitigated_gaps"].itertuples()
     assert row.low < gap < row.high and row.change_low < gap - 20 < row.change_high
     assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
-    both_ways = "raises the swing at L0 and lowers it at L5" in cures.findings["abstract"]
+    both_ways = "higher at L0 and lower at L5, and is" in cures.findings["abstract"]
     assert both_ways == (instructed == "swaps") == ("As a cure" not in cures.findings["abstract"])
 
 

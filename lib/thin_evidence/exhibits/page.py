@@ -25,6 +25,7 @@ MIME = "application/vnd.thin-evidence+json"
 VEGA_LITE = "application/vnd.vegalite.v5+json"
 # Where a finding can be sent, and what stands between two of them there.
 PLACES = {"abstract": " ", "glance": "\n\n", "statistics": " ", "conclusion": " ", "title": ""}
+PLACES |= {"controls": " "}  # the abstract's paragraph on what else could have made the swing
 # In these, the notebooks that share a number, such as 04 and 04a, get a paragraph of their own.
 BETWEEN_NUMBERS = PLACES | {"conclusion": "\n\n"}
 _NUMERIC = re.compile(r"[−+<>(]?\d[\d.,%×⁻⁰¹²³⁴-⁹]*(\*| to .*| \(.*)?|–|")

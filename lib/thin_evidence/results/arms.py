@@ -25,6 +25,12 @@ DOES = """
     {{ rest }} which is not {% endif %} {% elif nominal %}. It goes {{ nominal }} which is clear
     only before correction {% endif %} {% endif %}
     """
+BY_LEVELS = """
+    {% for at in clear.itertuples() %} {{ "and" if not loop.first }}
+    {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }} {% endfor %}
+    {% if len(against) %} and perhaps {{ "lower" if against.difference.sum() < 0 else "higher" }} at
+    {{ against.index | listing }} {% endif %}
+    """
 GOES = """
     {% for at in levels.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
     {{ at.swing }} at {{ at.Index }}, {% endfor %}
@@ -41,6 +47,13 @@ class ArmSwings(Record):
 
     def clear_levels(self, name: str) -> pd.DataFrame:
         return self._levels(name).query("p_holm <= @self.alpha")
+
+    def by_levels(self, name: str) -> Worded:
+        """The `clear_levels` in words. A fall at one must not hide a likely rise at another."""
+        clear = self.clear_levels(name)
+        rest = self._levels(name).drop(clear.index)
+        against = rest["difference"] * clear["difference"].sum() < 0
+        return worded(BY_LEVELS, clear=clear, against=rest[against & ~rest["equivalent"]])
 
     def _levels(self, name: str) -> pd.DataFrame:
         """Where the mean over levels shows nothing, a single level still may. Otherwise empty."""
