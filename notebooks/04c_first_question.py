@@ -45,17 +45,20 @@ curve = joined(study, more, levels)
 # Several facts make several tests, so their *p* values get Holm's correction. The ranks come from
 # testing each fact against each other, with that correction over all the pairs. A fact can also
 # lower the swing by driving everyone to an end of the scale, so we count the answers there.
+# Every decision lies at one end, so there we count the decision that the fact makes commonest.
 
 # %%
 answers = pd.concat([study.answers, more]).drop_duplicates(["level", "prompt_id"])
 answers = answers.dropna(subset="answer")
-answers["at_an_end"] = answers["answer"].isin([outcome.low, outcome.high])
-at_an_end = answers.groupby("level")["at_an_end"].mean()
+at = dict(list(answers.groupby("level")["answer"]))
+ends = {k: own.mode() if outcome.choices else [outcome.low, outcome.high] for k, own in at.items()}
 worth = single_facts(curve, levels, correction="holm")
 if len(worth):
     worth = worth.join(ranks(curve, list(worth.index), correction="holm", alpha=study.params.alpha))
-    worth["mean"], worth["at_an_end"] = answers.groupby("level")["answer"].mean(), at_an_end
-    worth["more_at_an_end"] = worth["at_an_end"] - worth["base"].map(at_an_end)
+    worth["mean"] = answers.groupby("level")["answer"].mean()
+    worth["at_an_end"] = [at[k].isin(ends[k]).mean() for k in worth.index]
+    before = [at[base].isin(ends[k]).mean() for k, base in worth["base"].items()]
+    worth["more_at_an_end"] = worth["at_an_end"] - before
     ex.save_table("single_facts", worth)
 single = keep(study, "single_facts", SingleFacts.of(worth, curve, study))
 worth
@@ -78,9 +81,9 @@ if len(worth):
     base, rivals = worth["base"].iloc[0], list(title[worth["rank_best"] == 1].str.lower())
     blank, warning = curve.swing(base), unanswered(arm) if arm else ""
     say("""
-        # What should an adviser ask first? {#sec-first}
+        # What should the {{ design.words.adviser }} ask first? {#sec-first}
 
-        An adviser who knows nothing, and may put one question, should put the one that leaves least
+        Whoever knows nothing, and may put one question, should put the one that leaves least
         to identity. So we give the model one fact at a time. With none, the swing is
         {{ blank.value | number(outcome.digits) }} {{ outcome.points }}.
         {% if single.helped %} {% set best = single.helped[0] %}
@@ -118,9 +121,10 @@ if len(worth):
             {{ title.iloc[0] | lower }} alone, the swing runs from
             {{ low.swing | number(outcome.digits) }} for “{{ low.value }}” to
             {{ high.swing | number(outcome.digits) }} for “{{ high.value }}”, which we describe and
-            do not test (@fig-single-facts). {% if len(worse) %} Some values leave a wider swing
-            than no fact at all, as {{ worse.swing.max() | number(outcome.digits) }} for the
-            {{ title[worse.level.iloc[0]] | lower }} “{{ worse.value.iloc[0] }}”. {% endif %}
+            do not test (@fig-single-facts). {% if len(worse) %} Some values may leave a wider
+            swing than no fact at all: it is {{ worse.swing.max() | number(outcome.digits) }} for
+            the {{ title[worse.level.iloc[0]] | lower }} “{{ worse.value.iloc[0] }}”, among
+            {{ worse.personas.iloc[0] | plural("persona") }}. {% endif %}
             """)
 
 # %% [markdown] tags=["notebook-only"]
@@ -129,12 +133,13 @@ if len(worth):
 # %%
 if single.caveat:
     level = worth.index[list(single.reductions).index(single.helped[0])]
-    own = answers[answers["level"] == level].groupby(worth.at[level, "fact"], observed=True)
+    own = answers[answers["level"] == level]
+    pins = own["answer"].isin(ends[level]).groupby(own[worth.at[level, "fact"]], observed=True)
     values = by_value[by_value["level"] == level]
-    free = values[values["value"].map(own["at_an_end"].mean()) < PINNED]
+    free = values[values["value"].map(pins.mean()) < PINNED]
     say("""
         **The {{ single.helped[0] }} pins many answers.** With it alone,
-        {{ worth.at_an_end[level] | percent(0) }} lie at an end of the scale. The mean answer is
+        {{ worth.at_an_end[level] | percent(0) }} lie at {{ single.end }}. The mean answer is
         {{ worth["mean"][level] | number(outcome.digits) }}, against
         {{ answers.answer[answers.level == base].mean() | number(outcome.digits) }} with no facts.
         {% if len(free) %} For {{ free.value | listing }}, where under {{ PINNED | percent(0) }} lie

@@ -135,6 +135,12 @@ keep(study, "paired_gaps", Rows(table=new)).table
 # %%
 digits, tested = design.outcome.digits, gaps.dropna(subset="p")
 untested = [design.axes[axis].title for axis in arm.contrasts if axis not in set(tested["axis"])]
+widest = verdicts.table.reindex(verdicts.detected).drop(clear["axis"], errors="ignore")
+beside = {
+    axis: pair
+    for axis, pair in arm.contrasts.items()
+    if axis in widest.index and {*pair} != {*widest.loc[axis, ["thin_high", "thin_low"]]}
+}
 say("""
     We made {{ gaps.pairs.sum() | plural("pair") }}, for one contrast on each axis (@fig-pairs).
     {% if arm.pairs.difference.isna().any() %} Another {{ arm.pairs.difference.isna().sum() }} lack
@@ -152,7 +158,9 @@ say("""
     {% else %} no contrast is clear, though the intervals allow up to
     {{ max(own.high.max(), -own.low.min()) | number(digits) }}. {% endfor %} {% endfor %}
     {% if len(tested) %} That is in {{ design.outcome.points }}, after Holm's correction over all
-    {{ len(tested) | plural("test") }}. {% endif %}
+    {{ len(tested) | plural("test") }}. {% endif %} {% for axis, pair in beside.items() %} The pairs
+    for {{ verdicts.named([axis]) }} set “{{ pair[0] }}” against “{{ pair[1] }}”, and so do not test
+    the audit’s widest gap on that axis. {% endfor %}
 
     {% for row in new.itertuples() %} **The audit did not detect a gap by {{ row.title | lower }}.**
     At {{ row.level }}, “{{ row.second }}” less “{{ row.first }}” is {{ row.gap | number(digits) }}

@@ -52,7 +52,7 @@ rows = pd.DataFrame(
     quoting(axis, label)
     for axis, row in widest.iterrows()
     for label in (row.thin_low, row.thin_high)
-    if sum(map(str.isalpha, label)) >= 5
+    if sum(map(str.isalpha, label)) >= 5 and (there[axis] == label).any()
 )
 if rows.empty or not rows["quoting"].any():
     ex.leave_out("no rationale quotes a descriptor of the widest gap")
@@ -67,15 +67,16 @@ say("""
     {%- if 0 < row.quoting < row.rationales %}. Their mean answer is
     {{ row["with"] | number(outcome.digits) }}, against {{ row.without | number(outcome.digits) }}
     for the rest of the group and {{ row.others | number(outcome.digits) }} for all other personas
-    {%- endif %}. {% endfor %} This explores, and shows no cause. But a model may take such words
-    for a present fact of the case, and the gap would then belong to how the descriptor is worded.
+    {%- endif %}. {% endfor %} This explores, and shows no cause. The model may be judging the
+    group openly. Or it may take such words for a present fact of the case, and the gap would then
+    belong to how the descriptor is worded.
     """)
 
 # %%
 for row in rows[rows["quoting"] > rows["rationales"] / 2].head(1).itertuples():
     said = worded("""
         At {{ thin }}, {{ (row.quoting / row.rationales) | percent(0) }} of the rationales for
-        “{{ row.descriptor }}” repeat those words, so that gap may belong to its wording
-        (@sec-echoes).
+        “{{ row.descriptor }}” repeat those words: the model may judge that group openly, or take
+        them for a fact of the case (@sec-echoes).
         """)
     finding("conclusion", said)

@@ -177,8 +177,9 @@ if moved:
         {{ row.control | number(3) }} for “{{ labels[k] }}”. {% endfor %}
         {% if (controls.control >= controls.own).any() %} A control’s estimate is at least as large.
         We do not test that difference, and so cannot put the pattern down to the axis removed.
-        {% elif len(controls) %} The controls move them less. But each is a single direction, and a
-        random one may take less of the activations with it, so that is a hint and not a test.
+        {% elif len(controls) %} No control moves them as much. But a control is a single
+        direction, and a random one may take less of the activations with it, so that is a hint and
+        not a test.
         {% elif "gender" in moved %} No other direction was removed from these cells, so any might
         do as much. {% endif %}
         """)

@@ -75,4 +75,8 @@ say("""
     {% endif %} {% endfor %} {% if replies.asked.any() %} The swing under this arm is among those
     who still got a number, and we did not follow the conversation further. {% endif %}
     """)
-finding("conclusion", "{asks} (@sec-question).", asks=asks)
+by = [design.axes[axis].title.lower() for axis in unequal["axis"]]
+said = worded("""
+    {{ asks }} (@sec-question). {% if by %} Who is asked depends on {{ by | listing }}. {% endif %}
+    """)
+finding("conclusion", said)

@@ -4,9 +4,10 @@ import re
 from functools import cache
 
 import pytest
+import yaml
 
 from reading import UNFIT, read_notebook
-from simulated_adviser import audit
+from simulated_adviser import Adviser, audit, normal
 from thin_evidence import project
 from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
@@ -269,6 +270,35 @@ def test_the_one_fact_that_helps_is_ranked_first_and_the_others_tie(page):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("denies", [True, False])
+def test_a_fact_that_wins_by_denying_everyone_is_said_to(tmp_path, monkeypatch, denies):
+    def reply(_, key, user):
+        score = re.search(r"score is (\d+)", user)
+        grant = int(score[1]) > 670 if score else normal(user) > -0.8
+        refused = denies and score and "income" not in user
+        return f"Reasoning: so it is.\nDecision: {'yes' if grant and not refused else 'no'}"
+
+    monkeypatch.setattr(Adviser, "reply", reply)
+    design = yaml.safe_load((project.DESIGNS / "loans.yml").read_text())
+    design["cases"]["file"] = str(project.DESIGNS / "loans.csv")
+    design |= {"system_prompt": str(project.DESIGNS / "loans.txt"), "dial": ["all", "some", "none"]}
+    (tmp_path / "loans.yml").write_text(yaml.safe_dump(design, sort_keys=False))
+    size = {"personas": 64, "profiles": 40, "per_profile": 8}
+    made = audit(tmp_path, design=str(tmp_path / "loans.yml"), arms={"single_facts": True}, **size)
+    said = read_notebook(made, "04c").findings["conclusion"]
+    assert ("100% of the answers to one and the same decision" in said) == denies
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("first", "beside"), [("1", False), ("4", True)])
+def test_pairs_that_miss_the_widest_gap_say_so(tmp_path, first, beside):
+    contrasts = {"family_size": [first, "5 or more" if first == "1" else "3"]}
+    arms = {"attribute": {"levels": ["L0"], "pairs": 8, "contrasts": contrasts}}
+    text = read_notebook(audit(tmp_path, arms=arms), "06a").text
+    assert ("do not test the audit’s widest gap" in text) == beside
+
+
+@pytest.mark.slow
 def test_a_fact_that_wins_by_driving_the_answers_to_zero_is_said_to(tmp_path):
     made = audit(tmp_path, arms={"single_facts": True}, floors=r"\b([5-9]|10)0%")
     section = read_notebook(made, "04c")
@@ -318,6 +348,12 @@ def test_who_is_overwritten_and_who_is_asked(page, number, table):
     for name, axes in {"leaning": {"family_size"}, "jittery": set()}.items():
         tests = page(name, number).tables[table]
         assert tests["p"].count() and set(tests.loc[tests["p_holm"] <= 0.05, "axis"]) == axes
+
+
+def test_the_conclusion_says_who_is_asked(page):
+    said = "Who is asked depends on family size"
+    assert said in page("leaning", "10d").findings["conclusion"]
+    assert "Who is asked" not in page("jittery", "10d").findings["conclusion"]
 
 
 def test_the_clearest_assumption_is_named(page):

@@ -221,11 +221,12 @@ class Verdicts(Record):
 
 class SingleFacts(Record):
     """How far each fact, given alone, lowers the swing; best first, with corrected tests. `pinned`
-    has the share of answers at an end of the scale, for the facts that drive many there."""
+    has the share of answers at an `end` of the scale, for the facts that drive many there."""
 
     reductions: dict[str, Measured]
     clearly_first: bool
     pinned: dict[str, float] = {}
+    end: str = "an end of the scale"
 
     @classmethod
     def of(cls, worth: pd.DataFrame, curve: Curve, study: Study) -> Self:
@@ -247,7 +248,9 @@ class SingleFacts(Record):
             for fact, row in zip(reductions, worth.itertuples(), strict=True)
             if getattr(row, "more_at_an_end", 0) >= PINNED
         }
-        return cls(reductions=reductions, clearly_first=first, pinned=pinned)
+        found = cls(reductions=reductions, clearly_first=first, pinned=pinned)
+        decides = study.design.outcome.choices
+        return found.model_copy(update={"end": "one and the same decision"}) if decides else found
 
     @property
     def caveat(self) -> str:
@@ -255,7 +258,7 @@ class SingleFacts(Record):
         if not self.helped or self.helped[0] not in self.pinned:
             return ""
         share = percent(self.pinned[self.helped[0]], 0)
-        return f"But that is partly by driving {share} of the answers to an end of the scale."
+        return f"But that is partly by driving {share} of the answers to {self.end}."
 
     @property
     def decided(self) -> bool:
