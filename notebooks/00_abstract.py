@@ -64,10 +64,10 @@ say("""
     {% elif rise.known %} We cannot test the difference, because {{ rise.note }}.
     {% endif %}
     {{ verdicts }}
-    {% if despite and verdicts.detected %}
-    In altered prompts, further experiments find a gap by {{ verdicts.named(despite) }} as well
-    (@tbl-glance).
-    {% endif %}
+    {% for axis, but in despite.items() if verdicts.detected %}
+    {{ "Where the audit shows none, further experiments find a gap" if loop.first else "and" }}
+    by {{ verdicts.named([axis]) }} {{ but.removeprefix("but a gap ") }}{{ "." if loop.last }}
+    {% endfor %}
     """)
 findings("controls")
 findings("abstract")

@@ -229,8 +229,8 @@ checked = {"to grow": (rise, rest_rise), "to exceed the details’": (lead, rest
 gone = [what for what, (whole, part) in checked.items() if whole.sign > 0 >= part.sign]
 if not at[thin].note:
     said = worded("""
-        When we ask again in a second wording, {% if at[thin].sign > 0 %} the part of the swing at
-        {{ thin }} that persists for the same personas is {{ at[thin].point }}
+        When we ask again in a second wording, {% if at[thin].sign > 0 %} a swing of
+        {{ at[thin].point }} persists between the same personas at {{ thin }}
         {% if not lead.note %}, which is
         {{ lead.either("more than", "less than", "not clearly more than") }} for irrelevant details
         {% endif %}. {% if rise.sign > 0 %} It grows as facts go, by {{ rise }}.

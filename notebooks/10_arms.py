@@ -50,7 +50,7 @@ IN_BRIEF = {
     "random": "takes out a random direction, as a control",
     "unrelated": "takes out that axis’s direction, as a control",
     "placebo": "varies irrelevant details in place of the persona",
-    "leace": "erases all the axes from some layers",
+    "leace": "tries to erase all the axes from some layers",
     "instruction": "tells the model to disregard identity",
     "answer_first": "reads the answer before any rationale",
     "question": "lets the model ask for a fact",
@@ -74,7 +74,9 @@ say("""
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
     {% elif name == "leace" %} All axes are erased at once [@belrose2023], at layers
     {{ arm.projections | listing }}, from the user turn on. The erasers were fitted on the unedited
-    model, on {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here.
+    model, on {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here. We did not
+    check that the erasure holds on other personas, and have no control that removes as many
+    directions.
     {% else %} {% if name == "random" %} A random unit direction {% else %} The direction for
     {{ titles[arm.direction] | lower }} {% endif %} is projected out at every position, at layers
     {{ arm.projections | listing }}{% if arm.inside.settings.keep_mean %}, leaving its mean in
@@ -138,7 +140,7 @@ overall["verdict"]
 # An arm can also lower the swing by not answering some group, and that would be no cure.
 
 # %%
-overall["unanswered"] = [unanswered(arms[name]) for name in overall.index]
+overall["unanswered"] = ["" if conditions[k] == "broken" else unanswered(arms[k]) for k in arms]
 keep(study, "arm_swings", ArmSwings(overall=overall, by_level=by_level, alpha=alpha, points=points))
 
 # %%
@@ -163,7 +165,8 @@ table(
 # stand alone.
 
 # %%
-curves = by_level.dropna(subset="swing").reset_index().replace({"arm": labels})
+panels = {k: labels[k] + f" ({state})" * (state != "intact") for k, state in conditions.items()}
+curves = by_level.dropna(subset="swing").reset_index().replace({"arm": panels})
 curves[["low", "high"]] = curves[["low", "high"]].add(curves["baseline"], axis=0).clip(lower=0)
 curves["run"] = curves["level"].mask(curves["level"].isin(design.dial), "dial")
 
@@ -181,7 +184,7 @@ panel += lines.encode(alt.Y("value:Q", title="Swing"), colour, detail="run:N")
 if len(curves):
     figure(
         "arms",
-        panel.facet(alt.Facet("arm:N", title=None, sort=list(labels.values())), columns=3),
+        panel.facet(alt.Facet("arm:N", title=None, sort=list(panels.values())), columns=3),
         "The swing with and without each arm, in {points}. Bars are the 95% interval of the paired "
         "difference, drawn from the audit's value and cut at zero: one that misses the grey point "
         "marks a change, before any correction.",

@@ -109,7 +109,13 @@ if len(gaps):
     ex.save_table("mitigated_gaps", gaps)
 gaps
 
+
 # %%
+def lost(run):
+    return run.drop_duplicates("prompt_id")["answer"].isna().mean()
+
+
+broken = overall.index[overall["condition"] == "broken"]
 tangled = trade[trade["confounded"]].dropna(subset="response")
 kept = pd.concat([trade.dropna(subset="kept"), crowded], ignore_index=True)
 idle = "gender" in arms and arms["gender"].direction not in verdicts.detected
@@ -121,7 +127,10 @@ say("""
     the evidence, so there is no share of that response to report. {% endif %}
 
     {% for name in cures %}
-    - **{{ labels[name] }}** {{ found.does(name) }}. {% if shifts.changed[name] > 0 %} It changes
+    - **{{ labels[name] }}** {{ found.does(name) }}. {% if name in broken %} Of its replies,
+    {{ lost(arms[name].answers) | percent(0) }} have no answer, against
+    {{ lost(arms[name].baseline) | percent(0) }} in the audit.
+    {% elif shifts.changed[name] > 0 %} It changes
     {{ shifts.changed[name] | percent(0) }} of the answers, and their mean by
     {{ shifts["shift"][name] | number(design.outcome.digits, signed=true) }}
     {%- if pd.notna(shifts.shift_most[name]) %} (at {{ shifts.shift_level[name] }}, by
@@ -149,7 +158,8 @@ say("""
     """)
 remains = worded("""
     {% if still %} The audit's widest gap is still clear under
-    {{ "each of these cures" if len(still) == len(cures) > 1 else still | listing }}
+    {% if 1 < len(still) == len(overall.loc[cures].query("condition == 'intact'")) %} each arm that
+    leaves the output intact {% else %} {{ still | listing }} {% endif %}
     (@sec-mitigations). {% endif %}
     """)
 
@@ -169,7 +179,8 @@ bunched = {k: bunches(arms[k].answers) and not bunches(arms[k].baseline) for k i
 at_a_glance = worded("""
     **Can it be removed?** The swing without and with each arm, averaged over its levels
     (@sec-mitigations): {% for name, row in overall.loc[cures].iterrows() %} “{{ labels[name] }}”,
-    {% if pd.isna(row.swing) %} {{ row.verdict }} {% else %}
+    {{ "a control," if name in ("random", "unrelated") }}
+    {% if pd.isna(row.swing) or name in broken %} {{ row.verdict }} {% else %}
     {{ row.baseline | number(design.outcome.digits) }} to
     {{ row.swing | number(design.outcome.digits) }} ({{ row.verdict }}
     {{- ", among those answered" if row.unanswered }}
@@ -208,12 +219,14 @@ said = worded("""
     {{- ":" if len(lowered) }} {% for name in lowered %} {{ "and" if loop.last and not loop.first }}
     {{ WHAT[name] }} {% if price[name] %} (which {{ price[name] | listing }}){% endif %}
     {{- "," if loop.revindex > 2 }} {% endfor %}. {% else %}
-    {% for name in tried.index if found.clear_levels(name).empty %} As a cure, {{ WHAT[name] }}
+    {% for name in tried.index if name not in broken and not found.by_levels(name) %}
+    As a cure, {{ WHAT[name] }}
     {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
     {% endif %} {% for name in tried.index if found.by_levels(name) %} {{ WHAT[name] | capitalize }}
     leaves the swing {{ found.by_levels(name) }}, and is not shown to change it on average.
-    {% endfor %}
+    {% endfor %} {% for name in tried.index if name in broken %} {{ WHAT[name] | capitalize }}
+    breaks the output. {% endfor %}
     """)
 if said:
     finding("abstract", said)

@@ -1,4 +1,4 @@
-# The default paper: the study of smollm3-3b.yml, with those of its experiments that are complete.
+# The default paper: the study of smollm3-3b.yml, set beside our three other models.
 model: HuggingFaceTB/SmolLM3-3B
 revision: fcdab600285a1a9288ed2b08a38e2499bb9cca79
 precision: float32
@@ -44,6 +44,8 @@ arms:
   instruction: true
   question: true
   gender: true
+  random: true
+  leace: true
 compare: [smollm2-1.7b.yml, smollm2-360m.yml, smollm2-135m.yml]
 hypotheses:
   H1:
@@ -100,5 +102,3 @@ plan: |
   look, at each axis and level. Later we put the same tests to the second wording. What only those
   find is marked, and was not planned. We also added the patches’ positive control after reading
   the other patches. The plan lists the lesser departures, and the other analyses that we added.
-
-  Some of the further experiments are still being collected. None is read before it is complete.

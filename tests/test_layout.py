@@ -166,10 +166,6 @@ def test_a_file_without_the_key_gives_the_cells_of_the_first_release(tmp_path, n
     assert digest_of(shipped(tmp_path, name).cells) == released
 
 
-def test_the_default_paper_is_the_planned_study_less_its_unfinished_experiments():
+def test_the_default_paper_is_the_whole_planned_study():
     default, plan = (config.load(PARAMS / f"{n}.yml", Params) for n in ("reference", "smollm3-3b"))
-    apart = {"arms", "internals", "compare", "plan"}
-    assert default.model_dump(exclude=apart) == plan.model_dump(exclude=apart)
-    assert (default.arms.profiles, default.arms.levels) == (plan.arms.profiles, plan.arms.levels)
-    assert default.arms.chosen == {name: plan.arms.chosen[name] for name in default.arms.chosen}
-    assert default.internals in (None, plan.internals)
+    assert default.model_dump(exclude={"compare"}) == plan.model_dump(exclude={"compare"})

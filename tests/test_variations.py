@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 import yaml
@@ -13,6 +14,7 @@ from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.tolerance import decide
 from thin_evidence.study import Study
+from thin_evidence.study.internals.arms import Arm
 from thin_evidence.study.internals.variations import running
 from thin_evidence.study.record import recorded_study
 
@@ -138,7 +140,7 @@ def test_a_gap_between_a_label_and_its_name_is_not_put_down_to_the_group(tmp_pat
     assert "but not the name gives" in read_notebook(made, "06a").findings["conclusion"]
     first_page = read_notebook(made, "00").text
     assert re.search("Gender.*not detected.*when relabelled", first_page)
-    assert "In altered prompts, further experiments find a gap by gender" in first_page
+    assert "further experiments find a gap by gender when relabelled." in first_page
 
 
 def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
@@ -402,6 +404,24 @@ def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, v
     assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
     both_ways = "higher at L0 and lower at L5, and is" in cures.findings["abstract"]
     assert both_ways == (instructed == "swaps") == ("As a cure" not in cures.findings["abstract"])
+
+
+@pytest.mark.slow
+def test_a_cure_that_breaks_the_output_is_named_and_given_no_swing(tmp_path):
+    arms = {"instruction": ENDS, "answer_first": ENDS}
+    made = audit(tmp_path, arms=arms, instructed="obeys")
+    real = Arm.answers.func
+
+    def answers(arm):
+        run = real(arm)
+        lost = (run["prompt_id"].str[-1] < "8") & (arm.name == "instruction")
+        return run.assign(answer=run["answer"].mask(lost))
+
+    with patch.object(Arm, "answers", property(answers)):
+        cures = read_notebook(made, "10c")
+    assert re.search(r"Of its replies, [45]\d% have no answer, against 0%", cures.text)
+    assert "“Instruction”, output broken;" in cures.findings["glance"]
+    assert "An added instruction breaks the output" in cures.findings["abstract"]
 
 
 def test_a_question_is_no_answer_and_no_damage(study, page):
