@@ -10,7 +10,7 @@ from tqdm import tqdm
 
 from thin_evidence.asking.model.adviser import LocalAdviser
 from thin_evidence.asking.model.hooks import Edit, Passing
-from thin_evidence.asking.model.readout import Scores, Writing, Written
+from thin_evidence.asking.model.readout import Readout, Scores, Writing, Written
 from thin_evidence.asking.model.tree import common_length
 from thin_evidence.study.internals.projection import Projection
 
@@ -65,8 +65,9 @@ def fit_leace(
 ) -> dict[int, Projection]:
     """An eraser of `concepts` [prompt, descriptor] for each layer.
 
-    It is fitted on every token from the user turn on, because it will be applied to them all: one
-    fitted on last tokens alone would meet the others far outside the range that it knows.
+    It is fitted on every token from the user turn to the end of the model's own reply, because it
+    will be applied to them all. An eraser is oblique, and magnifies whatever lies in a direction
+    along which its fitting tokens hardly varied.
     """
     start, labels = user_start(adviser), torch.tensor(concepts, dtype=torch.float64)
     width = adviser.config.hidden_size
@@ -85,7 +86,7 @@ def fit_leace(
         return hidden
 
     with torch.inference_mode():
-        _read(adviser, users, edit, "Fitting LEACE")
+        _read(adviser, users, edit, "Fitting LEACE", adviser.readout())
         erasers = {layer: fitter.eraser for layer, fitter in fitters.items()}
     return {
         layer: Projection(*(x.float().numpy() for x in (e.proj_right, e.proj_left.T, e.bias)))
@@ -106,7 +107,13 @@ class _Silent:
         return Written("", "stop")
 
 
-def _read(adviser: LocalAdviser, users: Sequence[str], edit: Edit, title: str) -> None:
-    rows = adviser.write(users, edit, _Silent(adviser.readout().opening))
+def _read(
+    adviser: LocalAdviser,
+    users: Sequence[str],
+    edit: Edit,
+    title: str,
+    readout: Readout | None = None,
+) -> None:
+    rows = adviser.write(users, edit, readout or _Silent(adviser.readout().opening))
     for _ in tqdm(rows, title, len(users), unit="prompt", smoothing=0, mininterval=2):
         pass

@@ -162,10 +162,23 @@ class Arm:
 
     @property
     def eraser_recipe(self) -> Recipe:
+        return self._eraser_recipe(**({} if self.fitted_on_prompts else {"tokens": "with replies"}))
+
+    @cached_property
+    def fitted_on_prompts(self) -> bool:
+        """Whether the store holds an eraser that saw no reply, as the first release fitted it.
+
+        Such an eraser stays in use, so that the replies collected under it still open.
+        """
+        return self.name == "leace" and (
+            self.study.store.derived(self._eraser_recipe(), "eraser") is not None
+        )
+
+    def _eraser_recipe(self, **how: str) -> Recipe:
         labels = self.fitting_cells[["prompt_id", *self.study.design.axes]].to_csv(
             lineterminator="\n"
         )
-        fitted = {"cells": digest(labels.encode()), "layers": self.inside.layers}
+        fitted = {"cells": digest(labels.encode()), "layers": self.inside.layers, **how}
         return replace(self.study.recipe, intervention={"leace": fitted})
 
     @property
