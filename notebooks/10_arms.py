@@ -59,6 +59,9 @@ say("""
     Each *arm* asks part of the design again with one thing changed, and is set against the audit
     cell by cell (@sec-arm-detail). {% for name in arms %} “{{ labels[name] }}” {{ IN_BRIEF[name] }}
     {{- "." if loop.last else ";" }} {% endfor %}
+    {% if "leace" in arms and arms["leace"].fitted_on_prompts %} LEACE’s erasers were fitted on
+    prompts alone, and can distort the tokens of a reply. Any harm that this arm does may come from
+    that fit, and not from erasing the axes. {% endif %}
     """)
 
 # %% [markdown] tags=["appendix"]
@@ -74,9 +77,9 @@ say("""
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
     {% elif name == "leace" %} All axes are erased at once [@belrose2023], at layers
     {{ arm.projections | listing }}, from the user turn on. The erasers were fitted on the unedited
-    model, on {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here. We did not
-    check that the erasure holds on other personas, and have no control that removes as many
-    directions.
+    model, on the prompts {{ "" if arm.fitted_on_prompts else "and replies" }} of
+    {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here. We did not check that
+    the erasure holds on other personas, and have no control that removes as many directions.
     {% else %} {% if name == "random" %} A random unit direction {% else %} The direction for
     {{ titles[arm.direction] | lower }} {% endif %} is projected out at every position, at layers
     {{ arm.projections | listing }}{% if arm.inside.settings.keep_mean %}, leaving its mean in

@@ -142,7 +142,7 @@ def test_hooks_are_gone_after_an_error(adviser):
     assert replies(adviser, USERS[:1]) == before
 
 
-def test_leace_leaves_no_covariance_with_the_concept_and_spares_the_system_prompt(make_study):
+def test_leace_erases_the_concept_from_prompt_and_reply_and_spares_the_system_prompt(make_study):
     study = make_study(personas=8)
     adviser, cells = LocalAdviser.for_study(study), study.cells.query("level == 'L0'")
     users, concepts = cells["user"].tolist(), pd.get_dummies(cells["location"]).to_numpy(float)
@@ -156,8 +156,10 @@ def test_leace_leaves_no_covariance_with_the_concept_and_spares_the_system_promp
             before.append(hidden), after.append(erase(layer, hidden, passing))
         return hidden
 
-    edits._read(adviser, users, watch, "")
+    list(adviser.write(users, watch))
     own = np.array(positions) >= start
+    lengths = np.array([prompt.length for prompt in adviser.encode(users)])
+    assert (positions >= lengths[rows]).sum() > len(users)
     labels = concepts[rows][own] - concepts[rows][own].mean(axis=0)
     before, after = torch.cat(before).numpy(), torch.cat(after).numpy()
     assert np.abs(labels.T @ after[own]).max() < 1e-3 * np.abs(labels.T @ before[own]).max()

@@ -196,6 +196,25 @@ def test_leace_is_fitted_on_other_personas_than_it_is_judged_on(arms):
     assert (len(fitted), len(judged), fitted & judged) == (4, 4, set())
 
 
+def test_an_eraser_of_the_first_release_keeps_its_replies_until_it_is_deleted(arms, tmp_path):
+    def leace():
+        params = yaml.safe_load((project.ROOT / "params" / "smollm2-1.7b.yml").read_text())
+        del params["replies"]
+        params.pop("compare", None)
+        (tmp_path / "released.yml").write_text(yaml.safe_dump(params))
+        return arms_of(Inside(Study(tmp_path / "released.yml", tmp_path)))["leace"]
+
+    shutil.copytree(project.ROOT / "paper" / "data" / "reference", tmp_path, dirs_exist_ok=True)
+    released = leace()
+    assert released.fitted_on_prompts
+    assert released.answers["answer"].notna().all()
+    (eraser,) = tmp_path.glob("replies/derived/*/eraser-*.parquet")
+    eraser.unlink()
+    assert not leace().projections
+    assert leace().eraser_recipe.key != eraser.parent.name
+    assert arms["leace"].runs and not arms["leace"].fitted_on_prompts
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
