@@ -96,8 +96,9 @@ plan: |
   replies. Two in the user turn drew one in all 10 replies with all the facts, and in 1 of 10 with
   none. We kept the default, which is in the system prompt.
 
-  We departed from the plan in two ways that bear on the findings. Its three tests detect no gap by
+  We departed from the plan in these ways that bear on the findings. Its three tests detect no gap by
   occupation, although one is plain at four levels. So after reading the results we added the second
   look, at each axis and level. Later we put the same tests to the second wording. What only those
   find is marked, and was not planned. We also added the patches’ positive control after reading
-  the other patches. The plan lists the lesser departures, and the other analyses that we added.
+  the other patches. Our first LEACE arm broke the output, with erasers fitted on prompts alone, so
+  we refitted them once, with replies. The plan lists the lesser departures and other added analyses.
