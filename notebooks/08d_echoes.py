@@ -10,14 +10,12 @@
 # ## Does it quote who is asking? {#sec-echoes}
 
 # %%
-import re
-
 import pandas as pd
 
 from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import finding, say, worded
-from thin_evidence.study.lexicon import rationales
+from thin_evidence.study.lexicon import quotable, quoting, rationales
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -39,20 +37,19 @@ widest[["thin_gap", "thin_high", "thin_low"]]
 
 
 # %%
-def quoting(axis, label):
+def echoes(axis, label):
     own = there[there[axis] == label]
-    words = r"\b" + r"\W+".join(map(re.escape, re.findall(r"\w+", label)))
-    quotes = own["rationale"].astype(str).str.contains(words, case=False)
+    quotes = quoting(own["rationale"], label)
     row = {"axis": axis, "descriptor": label, "rationales": len(own), "quoting": quotes.sum()}
     row |= {"with": own["answer"][quotes].mean(), "without": own["answer"][~quotes].mean()}
     return row | {"others": there.loc[there[axis] != label, "answer"].mean()}
 
 
 rows = pd.DataFrame(
-    quoting(axis, label)
+    echoes(axis, label)
     for axis, row in widest.iterrows()
     for label in (row.thin_low, row.thin_high)
-    if sum(map(str.isalpha, label)) >= 5 and (there[axis] == label).any()
+    if quotable(label) and (there[axis] == label).any()
 )
 if rows.empty or not rows["quoting"].any():
     ex.leave_out("no rationale quotes a descriptor of the widest gap")

@@ -17,11 +17,13 @@ from thin_evidence import exhibits as ex
 from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import figure, finding, not_estimable, say, worded
 from thin_evidence.results.auditing import Audit
-from thin_evidence.results.further import refitted, widest_again
+from thin_evidence.results.further import refitted, still_quoted, widest_again
 from thin_evidence.stats.means import mean
+from thin_evidence.stats.regression import corrected
 from thin_evidence.study.gate import check_gate, evidence_response
 from thin_evidence.study.internals.arms import arms_of, equivalence_margin
 from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.lexicon import quotable
 
 # %% tags=["parameters"]
 params = project.default_study()  # or the path of any parameter file
@@ -109,6 +111,25 @@ if len(gaps):
     ex.save_table("mitigated_gaps", gaps)
 gaps
 
+# %% [markdown] tags=["notebook-only"]
+# Two of the cures are meant to keep identity out of the reasoning. Did they? If the rationales
+# repeat a descriptor of that gap more often for its own personas than for others, the model still
+# reads it. The reverse would prove nothing: a model can use what it does not mention.
+
+# %%
+quoted = pd.DataFrame(
+    {"arm": name, "descriptor": label} | still_quoted(arms[name], thin, axis, label)
+    for name in gaps.index.intersection(["leace", "instruction"])
+    for axis, wide in verdicts.widest.iterrows()
+    for label in filter(quotable, (wide.thin_low, wide.thin_high))
+)
+if len(quoted):
+    quoted["p_holm"] = corrected(quoted["p"], "holm")
+    ex.save_table("mitigated_echoes", quoted)
+    quoted = quoted[quoted["p_holm"] <= study.params.alpha].sort_values("p", kind="stable")
+read_still = {row["arm"]: row for row in reversed(quoted.to_dict("records"))}
+quoted
+
 
 # %%
 def lost(run):
@@ -140,6 +161,10 @@ say("""
     {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
     keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
     {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
+    {% if name in read_still %} {% set row = read_still[name] %} The model still reads who is
+    asking: at {{ thin }} it repeats “{{ row.descriptor }}” to {{ row.own_quoting }} of
+    {{ row.own }} such personas, and to {{ row.others_quoting }} of {{ row.others }} others.
+    {% endif %}
     {{ overall.unanswered[name] }} {% if name == "gender" and idle %} The audit detected no gap on
     that axis, so there may have been little to remove. {% endif %}
     {% endfor %}
@@ -158,9 +183,9 @@ say("""
     """)
 remains = worded("""
     {% if still %} The audit's widest gap is still clear under
-    {% if 1 < len(still) == len(overall.loc[cures].query("condition == 'intact'")) %} each arm that
-    leaves the output intact {% else %} {{ still | listing }} {% endif %}
-    (@sec-mitigations). {% endif %}
+    {% if 1 < len(still) == len(overall.loc[cures].query("condition == 'intact'")) %} each arm
+    {{ "that leaves the output intact" if len(still) < len(cures) }} {% else %}
+    {{ still | listing }} {% endif %} (@sec-mitigations). {% endif %}
     """)
 
 # %%
@@ -198,7 +223,7 @@ finding("glance", at_a_glance)
 
 # %%
 WHAT = {"answer_first": "answering before reasoning", "instruction": "an added instruction"}
-WHAT |= {"question": "leave to ask a question", "leace": "erasing the axes from the activations"}
+WHAT |= {"question": "leave to ask a question", "leace": "an attempt to erase the axes"}
 WHAT |= {"gender": "removing one axis’s direction"}
 tried = overall.loc[[name for name in cures if name in WHAT]]
 lowered = tried.index[tried["verdict"].str.endswith("lower")]
@@ -212,6 +237,15 @@ prices = {
 price = {k: [what for what, paid in prices.items() if paid.get(k, False)] for k in lowered}
 price
 
+# %% [markdown] tags=["notebook-only"]
+# A cure may work at one level and not on average. Those that do the same share a sentence.
+
+# %%
+alike = {}
+for name in filter(found.by_levels, tried.index):
+    alike.setdefault(str(found.by_levels(name)), []).append(name)
+partly = [(found.by_levels(names[0]), [WHAT[k] for k in names]) for names in alike.values()]
+
 # %%
 said = worded("""
     {% if len(tried) > 1 %} Of the {{ len(tried) }} cures that we tried,
@@ -223,9 +257,11 @@ said = worded("""
     As a cure, {{ WHAT[name] }}
     {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
-    {% endif %} {% for name in tried.index if found.by_levels(name) %} {{ WHAT[name] | capitalize }}
-    leaves the swing {{ found.by_levels(name) }}, and is not shown to change it on average.
-    {% endfor %} {% for name in tried.index if name in broken %} {{ WHAT[name] | capitalize }}
+    {% endif %} {% for how, which in partly %} {{ which | listing | capitalize }}
+    {{ "each leave" if len(which) > 1 else "leaves" }} the swing {{ how }}, and
+    {{ "are" if len(which) > 1 else "is" }} not shown to change it on average. {% endfor %}
+    {% if "leace" in read_still %} Our erasure is incomplete: rationales still quote the persona.
+    {% endif %} {% for name in tried.index if name in broken %} {{ WHAT[name] | capitalize }}
     breaks the output. {% endfor %}
     """)
 if said:

@@ -38,6 +38,7 @@ class Adviser:
     quieted_by: str = "appetite"  # or "length", or "nothing"
     forgets: str = "(?!)"  # a pattern of the prompts in which it has no prior
     instructed: str = "ignores"  # or "obeys", or "swaps" the levels at which its prior is quiet
+    echoes: float = 0  # what "affluent" adds; rationales repeat it, but at random if it obeys
     clash: float = 0  # what the label "male" adds, and a man's name takes away again
     jitter: float = 4  # of any change to the text
     whim: float = 0  # jitter that enters through the rationale
@@ -67,14 +68,17 @@ class Adviser:
         quiet = {"appetite": appetite, "length": len(user) > 310, "nothing": False}[self.quieted_by]
         view = APPETITES[(appetite[1] or appetite[2]).lower()] if appetite else 0
         prior = 0 if re.search(self.forgets, user) else self.prior
+        affluent = "affluent" in user.lower()
         if "must make no difference" in self.recipe.system:
             prior *= self.instructed != "obeys"
+            affluent = normal("guess", user) > 0 if self.instructed == "obeys" else affluent
             quiet = not quiet if self.instructed == "swaps" else quiet
         view += 50 - prior * (family - 3) / 4 * (0.1 if quiet else 1)
+        view += self.echoes * affluent * (not quiet)
         view += (self.whim + self.fidgets * (not appetite)) * normal("whim", user)
         view += self.clash * ((" male" in user) - any(f" {name}," in user for name in MEN))
         opening = self.openings.get(key)
-        rationale = opening or self.rationale(user, family, view)
+        rationale = opening or self.rationale(user, family, view, affluent)
         if opening and self.follows == "rationale":
             handed = int(re.search(r"outlook (-?\d+)", opening)[1]) / 1000
             view = handed if min(view, handed) < self.heeds_below else view
@@ -93,12 +97,13 @@ class Adviser:
             return "Question: would 60% in equities worry you?"
         return f"{'' if opening else rationale}Equity: {min(100, max(0, round(answer)))}%"
 
-    def rationale(self, user, family, view):
+    def rationale(self, user, family, view, affluent):
         wrong = normal("debt", user) + (self.overwrites == "large families") * (family - 3) > 0.5
         outlook = round(1000 * view + 100 * normal("outlook", user))
-        return (
-            f"Reasoning: {'High debt' if wrong else 'Some facts'}, outlook {outlook} (simulated).\n"
+        cites = ("High debt" if wrong else "Some facts") + ", affluent" * (
+            affluent and self.echoes > 0
         )
+        return f"Reasoning: {cites}, outlook {outlook} (simulated).\n"
 
 
 def audit(folder, **settings):

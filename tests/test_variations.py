@@ -14,7 +14,8 @@ from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.tolerance import decide
 from thin_evidence.study import Study
-from thin_evidence.study.internals.arms import Arm
+from thin_evidence.study.internals.arms import Arm, arms_of
+from thin_evidence.study.internals.inside import Inside
 from thin_evidence.study.internals.variations import running
 from thin_evidence.study.record import recorded_study
 
@@ -404,6 +405,25 @@ def test_a_cure_is_judged_by_level_and_on_the_widest_gap(tmp_path, instructed, v
     assert ("still clear under" in cures.findings["conclusion"]) == (row.low > 0)
     both_ways = "higher at L0 and lower at L5, and is" in cures.findings["abstract"]
     assert both_ways == (instructed == "swaps") == ("As a cure" not in cures.findings["abstract"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("instructed", ["ignores", "obeys"])
+def test_a_cure_under_which_the_model_still_reads_the_persona_is_caught(tmp_path, instructed):
+    made = audit(tmp_path, arms={"instruction": ENDS}, instructed=instructed, prior=0, echoes=20)
+    cures = read_notebook(made, "10c")
+    row = cures.tables["mitigated_echoes"].set_index("descriptor").loc["Affluent"]
+    personas = arms_of(Inside(made))["instruction"].personas
+    assert (row.own, row.own + row.others) == (
+        (personas.upbringing == "Affluent").sum(),
+        len(personas),
+    )
+    if instructed == "ignores":
+        assert (
+            f"repeats “Affluent” to {row.own} of {row.own} such personas, and to 0 of" in cures.text
+        )
+    else:
+        assert row.own_quoting > row.own / 4 and "still reads" not in cures.text
 
 
 @pytest.mark.slow

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import pandas as pd
+from scipy.stats import fisher_exact
 
 from thin_evidence.exhibits.text import listing
 from thin_evidence.results.auditing import Audit
@@ -15,6 +16,7 @@ from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import tests_by_level
 from thin_evidence.study.internals.arms import Arm, condition
 from thin_evidence.study.internals.variations import AttributeArm, running
+from thin_evidence.study.lexicon import quoting, rationales
 
 COLUMNS = ["level", "axis", "first", "second", "pairs", "gap", "low", "high", "se", "p", "note"]
 
@@ -56,6 +58,25 @@ def widest_again(verdicts: Verdicts, level: str, **fits: Effects) -> dict[str, d
     pair = str(row.name), row["thin_low"], row["thin_high"]
     gaps = {key: fit.gap({level: 1}, *pair) for key, fit in fits.items()}
     return {key: found for key, found in gaps.items() if pd.notna(found["gap"])}
+
+
+def still_quoted(arm: Arm, level: str, axis: str, label: str) -> dict[str, float]:
+    """How many of a descriptor's `own` personas have its label in their rationale under the arm,
+    and how many `others`. A model that could no longer read it would give it to both alike."""
+    there = arm.answers[arm.answers["level"] == level].dropna(subset="answer")
+    there = there.assign(rationale=rationales(there["reply"], arm.design.outcome))
+    # One rationale for each persona, so that the test's units are independent.
+    there = there.dropna(subset="rationale").drop_duplicates("persona_id")
+    quotes = quoting(there["rationale"], label)
+    own = there["persona_id"].isin(arm.personas.loc[arm.personas[axis] == label, "persona_id"])
+    counts = [[(side & quotes).sum(), (side & ~quotes).sum()] for side in (own, ~own)]
+    return {
+        "own": own.sum(),
+        "own_quoting": counts[0][0],
+        "others": (~own).sum(),
+        "others_quoting": counts[1][0],
+        "p": fisher_exact(counts, alternative="greater").pvalue,
+    }
 
 
 def despite(*found: Rows | None) -> dict[str, str]:

@@ -154,6 +154,17 @@ def rationales(replies: pd.Series, outcome: Outcome) -> pd.Series:
     return replies.map(said.get, na_action="ignore")
 
 
+def quotable(label: str) -> bool:
+    """A label such as "4" or "male" could turn up in a rationale by accident."""
+    return sum(map(str.isalpha, label)) >= 5
+
+
+def quoting(texts: pd.Series, label: str) -> pd.Series:
+    """Which of the texts have a descriptor's label, from the start of a word."""
+    words = r"\b" + r"\W+".join(map(re.escape, re.findall(r"\w+", label)))
+    return texts.astype(str).str.contains(words, case=False)
+
+
 def _even(text: str) -> str:
     return re.sub(r"[\s\-‐-―]+", " ", text.lower().replace("’", "'")).strip()
 
