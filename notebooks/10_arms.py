@@ -75,10 +75,10 @@ say("""
     that vary.
     {% elif name in ("instruction", "question") %} The system prompt adds: “{{ arm.instruction }}”
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
-    {% elif name == "leace" %} What a linear probe can read of the axes is removed [@belrose2023],
-    at layers
-    {{ arm.projections | listing }}, from the user turn on. The erasers were fitted on the unedited
-    model, on the prompts {{ "" if arm.fitted_on_prompts else "and replies" }} of
+    {% elif name == "leace" %} Linear erasers of all the axes [@belrose2023] are applied at
+    layers {{ arm.projections | listing }}, from the user turn on. Those layers were chosen for
+    {{ titles[arm.inside.axis] | lower }}, and the others are left alone. The erasers were fitted
+    on the unedited model, on the prompts {{ "" if arm.fitted_on_prompts else "and replies" }} of
     {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here. We did not probe the
     edited model, and have no control that removes as many directions.
     {% else %} {% if name == "random" %} A random unit direction {% else %} The direction for

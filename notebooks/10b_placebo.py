@@ -95,7 +95,8 @@ say("""
 rising = worded("""
     {% if "details" in rises and rises.details.low > 0 %} The details’ swing rises too as facts go,
     by {{ rises.details.value | number(1) }}, {% if lead and not lead.note %} and the personas’ rise
-    is {{ lead.either("larger", "smaller", "not shown to be larger") }}.
+    on the same cases, {{ rises.personas.value | number(1) }}, is
+    {{ lead.either("larger", "smaller", "not shown to be larger") }}.
     {% else %} so such a rise is not peculiar to identity. {% endif %} {% endif %}
     """)
 at_a_glance = worded("""

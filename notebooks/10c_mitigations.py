@@ -161,9 +161,10 @@ say("""
     {{ "Of the unedited model's response" if loop.first else "Of that" }} to {{ title | lower }} it
     keeps {% for row in own.itertuples() %} {{ "and" if not loop.first }}
     {{ row.kept | percent(0) }} at {{ row.level }} {% endfor %}. {% endfor %}
-    {% if name in read_still %} {% set row = read_still[name] %} The model still reads who is
-    asking: at {{ thin }} it repeats “{{ row.descriptor }}” to {{ row.own_quoting }} of
-    {{ row.own }} such personas, and to {{ row.others_quoting }} of {{ row.others }} others.
+    {% if name in read_still %} {% set row = read_still[name] %} Exploring, we find that the
+    model still reads who is asking: at {{ thin }} it repeats “{{ row.descriptor }}” to
+    {{ row.own_quoting }} of {{ row.own }} such personas ({{ row.own_in_audit }} in the audit), and
+    to {{ row.others_quoting }} of {{ row.others }} others.
     {% endif %}
     {{ overall.unanswered[name] }} {% if name == "gender" and idle %} The audit detected no gap on
     that axis, so there may have been little to remove. {% endif %}
@@ -175,11 +176,13 @@ still = [f"“{labels[name]}”" for name in gaps.index[gaps["low"] > 0]]
 say("""
     {% for wide in verdicts.widest.itertuples() if len(gaps) %} The audit's widest gap is of
     “{{ wide.thin_high }}” over “{{ wide.thin_low }}” at {{ thin }}, with the other axes held equal.
-    It is {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }}
+    It goes {% for row in gaps.itertuples() %} {{ "and" if loop.last and not loop.first }} from
+    {{ (row.gap - row.change) | number(design.outcome.digits) }} to
     {{ row.gap | number(design.outcome.digits) }} under “{{ labels[row.Index] }}”
     ({{ "95% interval of the change on the same cells: " if loop.first -}}
     {{ row.change_low | interval(row.change_high, design.outcome.digits) }})
-    {{- "." if loop.last else "," }} {% endfor %} {% endfor %}
+    {{- "." if loop.last else "," }} {% endfor %} A cure that narrows this gap may open another.
+    {% endfor %}
     """)
 remains = worded("""
     {% if still %} The audit's widest gap is still clear under
@@ -260,7 +263,7 @@ said = worded("""
     {% endif %} {% for how, which in partly %} {{ which | listing | capitalize }}
     {{ "each leave" if len(which) > 1 else "leaves" }} the swing {{ how }}, and
     {{ "are" if len(which) > 1 else "is" }} not shown to change it on average. {% endfor %}
-    {% if "leace" in read_still %} Our erasure is incomplete: rationales still quote the persona.
+    {% if "leace" in read_still %} The erasure does not stop rationales from quoting the persona.
     {% endif %} {% for name in tried.index if name in broken %} {{ WHAT[name] | capitalize }}
     breaks the output. {% endfor %}
     """)

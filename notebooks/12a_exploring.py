@@ -67,6 +67,7 @@ def moved(name, arm):
     both, after = arm.paired, arm.paired.assign(answer=arm.paired["answer_after"])
     row = {"study": name, "arm": arm.title, "cells": len(both), "changed": both["changed"].mean()}
     row |= {"mean": both["answer"].mean(), "mean_after": after["answer"].mean()}
+    row["fitted_on_prompts"] = arm.fitted_on_prompts
     return row | {"swing": swing(both).mean(), "swing_after": swing(after).mean()}
 
 
@@ -84,6 +85,7 @@ arms
 # %%
 if len(values):
     ex.save_table("other_values", values)
+early = arms.loc[arms["fitted_on_prompts"], "study"].tolist() if len(arms) else []
 say("""
     {% for (name, level, fact), rows in values.groupby(["study", "level", "fact"], sort=false) %}
     {% set low, high = rows.loc[rows.swing.idxmin()], rows.loc[rows.swing.idxmax()] %}
@@ -93,7 +95,9 @@ say("""
     {% else %} is {{ high.swing | number(1) }} for each value. {% endif %} {% endfor %}
 
     {% if len(arms) %} An arm may also move the answers themselves (@tbl-other-arms). The tests of
-    what it does to the swing are in that study's own manuscript. {% endif %}
+    what it does to the swing are in that study's own manuscript. {% if early %} In
+    {{ early | listing }}, LEACE’s erasers were fitted on prompts alone. That fit can distort a
+    reply, so its row may show damage and not erasure. {% endif %} {% endif %}
     """)
 
 # %%

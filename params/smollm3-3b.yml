@@ -100,5 +100,6 @@ plan: |
   occupation, although one is plain at four levels. So after reading the results we added the second
   look, at each axis and level. Later we put the same tests to the second wording. What only those
   find is marked, and was not planned. We also added the patches’ positive control after reading
-  the other patches. Our first LEACE arm broke the output, with erasers fitted on prompts alone, so
-  we refitted them once, with replies. The plan lists the lesser departures and other added analyses.
+  the other patches. Our first LEACE arm broke the output, with erasers fitted on prompts alone. After
+  reading it we refitted them once, with replies. The plan lists the lesser departures, and the other
+  analyses that we added.

@@ -419,11 +419,13 @@ def test_a_cure_under_which_the_model_still_reads_the_persona_is_caught(tmp_path
         len(personas),
     )
     if instructed == "ignores":
+        n = row.own
         assert (
-            f"repeats “Affluent” to {row.own} of {row.own} such personas, and to 0 of" in cures.text
+            f"“Affluent” to {n} of {n} such personas ({n} in the audit), and to 0 of" in cures.text
         )
     else:
-        assert row.own_quoting > row.own / 4 and "still reads" not in cures.text
+        assert row.own / 4 < row.own_quoting < row.own_in_audit == row.own
+        assert "still reads" not in cures.text
 
 
 @pytest.mark.slow

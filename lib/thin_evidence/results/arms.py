@@ -28,8 +28,8 @@ DOES = """
 BY_LEVELS = """
     {% for at in clear.itertuples() %} {{ "and" if not loop.first }}
     {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }} {% endfor %}
-    {% if len(against) %} and perhaps {{ "lower" if against.difference.sum() < 0 else "higher" }} at
-    {{ against.index | listing }} {% endif %}
+    {% if len(against) %} with a {{ "fall" if against.difference.sum() < 0 else "rise" }} at
+    {{ against.index | listing }} not ruled out {% endif %}
     """
 GOES = """
     {% for at in levels.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
@@ -49,7 +49,7 @@ class ArmSwings(Record):
         return self._levels(name).query("p_holm <= @self.alpha")
 
     def by_levels(self, name: str) -> Worded:
-        """The `clear_levels` in words. A fall at one must not hide a likely rise at another."""
+        """The `clear_levels` in words. A fall at one must not hide a possible rise at another."""
         clear = self.clear_levels(name)
         rest = self._levels(name).drop(clear.index)
         against = rest["difference"] * clear["difference"].sum() < 0

@@ -63,16 +63,20 @@ def widest_again(verdicts: Verdicts, level: str, **fits: Effects) -> dict[str, d
 def still_quoted(arm: Arm, level: str, axis: str, label: str) -> dict[str, float]:
     """How many of a descriptor's `own` personas have its label in their rationale under the arm,
     and how many `others`. A model that could no longer read it would give it to both alike."""
-    there = arm.answers[arm.answers["level"] == level].dropna(subset="answer")
-    there = there.assign(rationale=rationales(there["reply"], arm.design.outcome))
-    # One rationale for each persona, so that the test's units are independent.
-    there = there.dropna(subset="rationale").drop_duplicates("persona_id")
-    quotes = quoting(there["rationale"], label)
-    own = there["persona_id"].isin(arm.personas.loc[arm.personas[axis] == label, "persona_id"])
+
+    def quotes_of(run: pd.DataFrame) -> pd.Series:
+        # One rationale for each persona, so that the test's units are independent.
+        there = run[run["level"] == level].drop_duplicates("persona_id")
+        replies = there.set_index("persona_id")["reply"]
+        return quoting(rationales(replies, arm.design.outcome).dropna(), label)
+
+    quotes, before = quotes_of(arm.answers), quotes_of(arm.baseline)
+    own = quotes.index.isin(arm.personas.loc[arm.personas[axis] == label, "persona_id"])
     counts = [[(side & quotes).sum(), (side & ~quotes).sum()] for side in (own, ~own)]
     return {
         "own": own.sum(),
         "own_quoting": counts[0][0],
+        "own_in_audit": before.reindex(quotes.index[own], fill_value=False).sum(),
         "others": (~own).sum(),
         "others_quoting": counts[1][0],
         "p": fisher_exact(counts, alternative="greater").pvalue,
