@@ -64,9 +64,9 @@ say("""
     {% elif rise.known %} We cannot test the difference, because {{ rise.note }}.
     {% endif %}
     {{ verdicts }}
-    {% for axis, but in despite.items() if verdicts.detected %}
+    {% for axis, where in despite.items() if verdicts.detected %}
     {{ "Where the audit shows none, further experiments find a gap" if loop.first else "and" }}
-    by {{ verdicts.named([axis]) }} {{ but.removeprefix("but a gap ") }}{{ "." if loop.last }}
+    by {{ verdicts.named([axis]) }} {{ where }}{{ "." if loop.last }}
     {% endfor %}
     """)
 findings("controls")
@@ -180,7 +180,7 @@ elif swings.dial:
 # %%
 judged, stressed = verdicts.table, [*verdicts.detected, *verdicts.unequal]
 said = {a: md("**{v}**" if a in stressed else "{v}", v=verdicts.in_words(a)) for a in judged.index}
-said |= {a: md("{v}, **{but}**", v=verdicts.in_words(a), but=but) for a, but in despite.items()}
+said |= {a: md("{v}, **but a gap {w}**", v=verdicts.in_words(a), w=w) for a, w in despite.items()}
 show = {"Axis": list(verdicts.titles.values()), "Verdict": map(to_replies, said, said.values())}
 for end, level in zip(["full", "thin"], verdicts.dial[:1] + verdicts.dial[-1:], strict=False):
     where = level if len(study.levels) > 1 else "overall"

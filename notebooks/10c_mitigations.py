@@ -127,13 +127,14 @@ if len(quoted):
     quoted["p_holm"] = corrected(quoted["p"], "holm")
     ex.save_table("mitigated_echoes", quoted)
     quoted = quoted[quoted["p_holm"] <= study.params.alpha].sort_values("p", kind="stable")
-read_still = {row["arm"]: row for row in reversed(quoted.to_dict("records"))}
+    quoted = quoted.drop_duplicates("arm").set_index("arm")
+read_still = quoted.to_dict("index")
 quoted
 
 
 # %%
 def lost(run):
-    return run.drop_duplicates("prompt_id")["answer"].isna().mean()
+    return 1 - check_gate(run, design).reply_rate
 
 
 broken = overall.index[overall["condition"] == "broken"]

@@ -214,7 +214,7 @@ def finding_on(axis):
     if axis in verdicts.not_wider:
         kind, caveats = kinds.UNEVEN, caveats.replace(", not clearly wider", "")
     if axis in despite:
-        return md("{said}, **{but}**", said=kind.capitalize(), but=despite[axis])
+        return md("{said}, **but a gap {where}**", said=kind.capitalize(), where=despite[axis])
     alarming = axis in verdicts.detected or kind == kinds.UNEQUAL
     return md("**{said}**{but}" if alarming else "{said}{but}", said=PLAIN[kind], but=caveats)
 

@@ -84,13 +84,12 @@ def still_quoted(arm: Arm, level: str, axis: str, label: str) -> dict[str, float
 
 
 def despite(*found: Rows | None) -> dict[str, str]:
-    """For each `axis` on which only experiments find a gap: words to follow its verdict, which
-    say `where`."""
+    """For each `axis` on which only experiments find a gap: `where`, such as "in pairs"."""
     where: dict[str, list[str]] = {}
     for rows in filter(None, found):
         for axis, words in zip(rows.table["axis"], rows.table["where"], strict=True):
             where.setdefault(axis, []).append(words)
-    return {axis: f"but a gap {listing(words)}" for axis, words in where.items()}
+    return {axis: listing(words) for axis, words in where.items()}
 
 
 def clear_gaps(audit: Audit) -> Iterator[Gap]:

@@ -23,7 +23,7 @@ def capture(adviser: LocalAdviser, users: Sequence[str], into: np.ndarray) -> No
         into[layer, list(ends)] = hidden[list(ends.values())].float().cpu().numpy()
         return hidden
 
-    _read(adviser, users, edit, "Capturing")
+    _read(adviser, users, edit, "Capturing", _Silent(adviser.readout().opening))
 
 
 def patch(layers: Sequence[int], donors: Sequence[np.ndarray]) -> Edit:
@@ -108,12 +108,8 @@ class _Silent:
 
 
 def _read(
-    adviser: LocalAdviser,
-    users: Sequence[str],
-    edit: Edit,
-    title: str,
-    readout: Readout | None = None,
+    adviser: LocalAdviser, users: Sequence[str], edit: Edit, title: str, readout: Readout
 ) -> None:
-    rows = adviser.write(users, edit, readout or _Silent(adviser.readout().opening))
+    rows = adviser.write(users, edit, readout)
     for _ in tqdm(rows, title, len(users), unit="prompt", smoothing=0, mininterval=2):
         pass
