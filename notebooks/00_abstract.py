@@ -29,7 +29,8 @@ study = open_study(params, out)
 design, gate, outcome = study.design, study.gate, study.design.outcome
 swings, single_facts = recall(study, "swings"), recall(study, "single_facts")
 verdicts = recall(study, "verdicts")
-despite = further.despite(recall(study, "new_gaps"), recall(study, "paired_gaps"))
+reworded, paired = recall(study, "new_gaps"), recall(study, "paired_gaps")
+despite = further.despite(reworded, paired)
 swings, verdicts
 
 # %% [markdown] tags=["notebook-only"]
@@ -66,8 +67,10 @@ say("""
     {{ verdicts }}
     {% for axis, where in despite.items() if verdicts.detected %}
     {{ "Where the audit shows none, further experiments find a gap" if loop.first else "and" }}
-    by {{ verdicts.named([axis]) }} {{ where }}{{ "." if loop.last }}
-    {% endfor %}
+    by {{ verdicts.named([axis]) }} {{ where }}{% if loop.last %}.
+    {% if reworded and len(reworded.table) %} The reworded tests are exploratory. {% endif %}
+    {% if paired and paired.table.relabelled.any() %} A changed label contradicts the persona's
+    name, which may be what moves the answer. {% endif %} {% endif %} {% endfor %}
     """)
 findings("controls")
 findings("abstract")

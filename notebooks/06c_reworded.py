@@ -53,8 +53,8 @@ tests = tests_afresh(fits["second"], arm)
 if tests.empty:
     ex.not_estimable("That", "too few personas were asked twice", stop=True)
 ex.save_table("reworded_tests", tests[["axis", "level", "p", "p_corrected"]])
-new = tests[(tests["p_corrected"] <= alpha) & ~tests["axis"].isin(verdicts.detected)]
-new = new.sort_values("p").drop_duplicates("axis").assign(where="when reworded")
+afresh = tests[tests["p_corrected"] <= alpha].sort_values("p").drop_duplicates("axis")
+new = afresh[~afresh["axis"].isin(verdicts.detected)].assign(where="when reworded")
 keep(study, "new_gaps", Rows(table=new)).table
 
 # %% [markdown] tags=["notebook-only"]
@@ -118,8 +118,10 @@ say("""
     shows. {% endif %} {% if unchecked %} The audit's gap by {{ verdicts.named(unchecked) }} could
     not be measured again at a level where it is clear. {% endif %} We also tested each axis at each
     level afresh, with Holm's correction over {{ len(tests) | plural("test") }}.
-    {% for row in new.itertuples() %} That finds a gap by {{ verdicts.named([row.axis]) }} at
-    {{ row.level }} ({{ row.p_corrected | p_equals }}). {% else %} That adds no axis. {% endfor %}
+    {% for row in afresh.itertuples() %} {{ "That finds a gap" if loop.first }}
+    {{ "and" if loop.last and not loop.first }} by {{ verdicts.named([row.axis]) }} at
+    {{ row.level }} ({{ row.p_corrected | p_equals }}){{ "." if loop.last else "," }}
+    {% else %} That finds no gap. {% endfor %}
     """)
 
 # %%

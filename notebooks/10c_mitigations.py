@@ -232,13 +232,22 @@ WHAT |= {"gender": "removing one axis’s direction"}
 tried = overall.loc[[name for name in cures if name in WHAT]]
 lowered = tried.index[tried["verdict"].str.endswith("lower")]
 clear = shifts["shift_low"] * shifts["shift_high"] > 0
-prices = {
-    "shifts the mean answer": clear & (shifts["shift"].abs() > equivalence_margin(study)),
-    "weakens the response to facts": least < LEAST_KEPT,
-    BUNCHES: bunched,
-    "leaves some groups unanswered more often": overall["unanswered"] != "",
-}
-price = {k: [what for what, paid in prices.items() if paid.get(k, False)] for k in lowered}
+shifted = clear & (shifts["shift"].abs() > equivalence_margin(study))
+
+
+def price_of(name):
+    # The facts are named, since the response to the others is not measured and may even grow.
+    weakened = kept.loc[(kept["arm"] == name) & (kept["kept"] < LEAST_KEPT), "title"].unique()
+    prices = {
+        "shifts the mean answer": shifted[name],
+        BUNCHES: bunched[name],
+        "leaves some groups unanswered more often": overall.at[name, "unanswered"] != "",
+        f"weakens the response to {ex.listing(weakened).lower()}": len(weakened) > 0,
+    }
+    return [what for what, paid in prices.items() if paid]
+
+
+price = {name: price_of(name) for name in lowered}
 price
 
 # %% [markdown] tags=["notebook-only"]

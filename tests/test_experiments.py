@@ -295,7 +295,7 @@ def test_a_level_that_the_mean_over_levels_hides_is_named(tmp_path, monkeypatch,
     assert ("at L5, which is clear even after correction" in page.text) == planted
     assert ("at level L5 (none of the facts), against" in page.findings["controls"]) == planted
     said = recall(study, "arm_swings").by_levels("placebo")
-    assert said == ("lower at L5 with a rise at L0 not ruled out" if planted else "")
+    assert said == ("lower at L5 and perhaps higher at L0" if planted else "")
 
 
 def test_a_confounded_response_is_not_called_a_failure_to_follow_the_evidence(tmp_path):

@@ -77,6 +77,8 @@ def test_a_gap_is_found_again_in_the_second_wording(page):
     assert row.second_low < 20 < row.second_high and row.change_p > 0.05
     assert "the gap by family size again" in page("leaning", "06c").findings["glance"]
     assert "abstract" not in page("leaning", "06c").findings
+    assert "That finds a gap by family size at L5" in page("leaning", "06c").text
+    assert "That finds no gap." in page("jittery", "06c").text
     assert "we detect no gap that the audit missed" in page("jittery", "06c").text
 
 
@@ -141,7 +143,8 @@ def test_a_gap_between_a_label_and_its_name_is_not_put_down_to_the_group(tmp_pat
     assert "but not the name gives" in read_notebook(made, "06a").findings["conclusion"]
     first_page = read_notebook(made, "00").text
     assert re.search("Gender.*not detected.*when relabelled", first_page)
-    assert "further experiments find a gap by gender when relabelled." in first_page
+    assert "find a gap by gender when relabelled. A changed label contradicts" in first_page
+    assert "reworded tests" not in first_page
 
 
 def test_pairs_contradict_a_regression_that_is_wrong(study, monkeypatch):
@@ -383,7 +386,8 @@ def test_an_arm_that_stops_listening_among_many_facts_is_not_passed_as_a_cure(pa
     assert (row.kept, row.kept_full) == (pytest.approx(1, abs=0.1), pytest.approx(0, abs=1e-6))
     assert "keeps as little as 0% of the response" in cures.findings["glance"]
     assert "of the answers are then 50" in first.findings["conclusion"]
-    assert re.search("lowers the swing, but it.* weakens the response", cures.findings["abstract"])
+    price = "lowers the swing, but it.* weakens the response to risk appetite"
+    assert re.search(price, cures.findings["abstract"])
     assert "in the audit, is 0.0 without a rationale" in first.text
     assert "keeps as little" not in page("leaning", "10c").findings["glance"]
     assert all("fail the gate" in cures.findings[place] for place in ["abstract", "glance"])

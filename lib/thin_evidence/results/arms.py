@@ -28,8 +28,8 @@ DOES = """
 BY_LEVELS = """
     {% for at in clear.itertuples() %} {{ "and" if not loop.first }}
     {{ "lower" if at.difference < 0 else "higher" }} at {{ at.Index }} {% endfor %}
-    {% if len(against) %} with a {{ "fall" if against.difference.sum() < 0 else "rise" }} at
-    {{ against.index | listing }} not ruled out {% endif %}
+    {% if len(against) %} and perhaps {{ "lower" if against.difference.sum() < 0 else "higher" }} at
+    {{ against.index | listing }} {% endif %}
     """
 GOES = """
     {% for at in levels.itertuples() %} {{ "and" if not loop.first }} from {{ at.baseline }} to
