@@ -92,6 +92,11 @@ def test_the_readmes_findings_are_in_the_papers_summary(rebuilt):
     assert {kinds[word]: int(n) for n, word in said} == verdicts.to_dict()
 
 
+def test_the_abstract_marks_a_gap_that_only_the_second_wording_finds_as_exploratory(rebuilt):
+    abstract = " ".join(pdf_text(rebuilt / "paper.pdf").partition("At a glance")[0].split())
+    assert re.search(r"when reworded[^.]*\. The reworded tests are exploratory", abstract)
+
+
 def test_the_main_text_is_short_and_the_appendices_follow_the_references(rebuilt):
     pages = [page.extract_text() for page in PdfReader(rebuilt / "paper.pdf").pages]
     last = next(n for n, text in enumerate(pages, 1) if "\nReferences\n" in f"\n{text}")
