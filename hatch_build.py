@@ -1,6 +1,6 @@
 """Put the notebooks, parameter files and manuscript sources into the wheel."""
 
-import sys
+import runpy
 import tempfile
 from pathlib import Path
 
@@ -12,9 +12,8 @@ class TemplateHook(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory()
         if version == "editable":  # which reads the checkout, and must find no stale copy
             return
-        sys.path.insert(0, str(Path(self.root, "lib")))
-        from thin_evidence.cli.scaffold import template
-
+        # Importing the package would need its dependencies, which a build does not have.
+        template = runpy.run_path(str(Path(self.root, "lib/thin_evidence/project.py")))["template"]
         for name, data in template(Path(self.root)).items():
             path = Path(self.scratch.name, name)
             path.parent.mkdir(parents=True, exist_ok=True)

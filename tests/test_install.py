@@ -4,7 +4,6 @@ import os
 import re
 import shlex
 import shutil
-import site
 import subprocess
 import sys
 import tarfile
@@ -30,19 +29,46 @@ def run(*command, cwd, **options):
     return done.stdout.decode()
 
 
-def build(target, source, into):
-    run(sys.executable, "-m", "hatchling", "build", "-t", target, "-d", into, cwd=source)
-    return next(into.iterdir())
+def documented(start):
+    """The manual's command that begins so, as it stands there."""
+    page = (project.ROOT / "docs/scale.md").read_text()
+    return re.search(rf"^{re.escape(start)}[^#\n]*", page, re.MULTILINE)[0].strip()
+
+
+def shell(command, env, cwd):
+    """Run a command line with the virtual environment `env` active, and our own out of reach."""
+    clean = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    path = os.pathsep.join([str(env / "bin"), os.defpath])
+    return run("bash", "-ec", command, cwd=cwd, env=clean | {"PATH": path})
 
 
 @pytest.fixture(scope="module")
-def wheel(tmp_path_factory):
-    """Built from the source distribution, so that it shows what both carry."""
+def env(tmp_path_factory):
+    """A virtual environment with nothing but pip, and no Quarto."""
+    venv.create(folder := tmp_path_factory.mktemp("env"), symlinks=True, with_pip=True)
+    yield folder
+    shutil.rmtree(folder)  # with torch, it takes gigabytes
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """A repository of the source distribution's files, so that it shows what that carries too."""
     folder = tmp_path_factory.mktemp("dist")
-    with tarfile.open(build("sdist", project.ROOT, folder / "sdist")) as sdist:
+    run(sys.executable, "-m", "hatchling", "build", "-t", "sdist", "-d", folder, cwd=project.ROOT)
+    with tarfile.open(next(folder.iterdir())) as sdist:
         assert not [name for name in sdist.getnames() if "paper/data" in name]
         sdist.extractall(folder / "source", filter="data")
-    return build("wheel", next((folder / "source").iterdir()), folder / "wheel")
+    source = next((folder / "source").iterdir())
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
+        run(*git, *step, cwd=source)
+    return source
+
+
+@pytest.fixture(scope="module")
+def wheel(checkout, env):
+    shell(documented("pip wheel").partition("&&")[0], env, checkout)
+    return next(checkout.glob("thin_evidence-*.whl"))
 
 
 def test_the_wheel_carries_the_project_and_no_replies(wheel):
@@ -77,18 +103,12 @@ def test_init_writes_nothing_where_it_cannot_finish(tmp_path, name, problem):
     assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
-def install(requirement, folder):
-    """A new environment that borrows this one's dependencies, and has no Quarto."""
-    venv.create(folder / "env", symlinks=True)
-    python = folder / "env/bin/python"
-    packages = next(folder.glob("env/lib/python*/site-packages"))
-    # A listed folder's own .pth files are not read, so the editable checkout stays out of reach.
-    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
-    options = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
-    run(python, "-m", "pip", "install", *options, requirement, cwd=folder)
-    where = "from thin_evidence import project; print(project.ROOT)"
-    assert run(python, "-c", where, cwd=folder).startswith(str(packages.resolve()))
-    return folder / "env/bin/thin-evidence"
+def install(command, env, cwd):
+    """Only the dependencies stay from an earlier test, since they take minutes to install."""
+    shell(f"pip uninstall --yes thin-evidence; {command}", env, cwd)
+    where = "python -c 'from thin_evidence import project; print(project.ROOT)'"
+    assert shell(where, env, env).startswith(str(env.resolve()))
+    return env / "bin/thin-evidence"
 
 
 @pytest.fixture
@@ -101,8 +121,8 @@ def served(monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_wheel_runs_anywhere_and_without_quarto(wheel, tmp_path, served):
-    program = install(wheel, tmp_path)
+def test_a_wheel_runs_anywhere_and_without_quarto(checkout, env, tmp_path, served):
+    program = install(documented("pip wheel"), env, checkout)
     (tmp_path / "mine.yml").write_text(served)
     command = [program, "run", "mine.yml", "--out", "out"]
     bare = {"cwd": tmp_path, "env": os.environ | {"PATH": str(program.parent)}}
@@ -117,16 +137,9 @@ def test_a_wheel_runs_anywhere_and_without_quarto(wheel, tmp_path, served):
 
 
 @pytest.mark.slow
-def test_a_git_install_renders_the_notebooks_edited_after_init(tmp_path, served):
-    source = tmp_path / "source"
-    scaffold.init(source)
-    shutil.copytree(project.ROOT / "lib", source / "lib", ignore=shutil.ignore_patterns("*.pyc"))
-    for name in ("pyproject.toml", "hatch_build.py", "README.md", "LICENSE"):
-        shutil.copy(project.ROOT / name, source)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for step in (["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Copy"]):
-        run(*git, *step, cwd=source)
-    program = install(f"git+{source.as_uri()}", tmp_path)
+def test_a_git_install_renders_the_notebooks_edited_after_init(checkout, env, tmp_path, served):
+    command = documented('pip install "git').replace("/path/to/thin-evidence", str(checkout))
+    program = install(command, env, tmp_path)
 
     mine = tmp_path / "mine"
     run(program, "init", mine, cwd=tmp_path)
@@ -158,14 +171,16 @@ def loan_officer(penalty):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("penalty", "code", "said"), [(0, 0, "PASS"), (60, 3, "than “Black”")])
-def test_the_page_leads_from_a_spreadsheet_to_an_exit_code(wheel, tmp_path, penalty, code, said):
+def test_the_page_leads_from_a_spreadsheet_to_an_exit_code(
+    wheel, env, tmp_path, penalty, code, said
+):
     page = (project.ROOT / "docs/own-cases.md").read_text().partition("\n## ")[0]
     blocks = re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL)
     commands = [line for kind, text in blocks if kind == "sh" for line in text.splitlines()]
-    (pip, *_, pattern), init, *others, check = map(shlex.split, commands)
-    assert len(commands) <= 5 and pip == "pip"
+    init, *others, check = map(shlex.split, commands[1:])
+    assert len(commands) <= 5
     shutil.copy(wheel, tmp_path)
-    program = install(next(tmp_path.glob(pattern)), tmp_path)
+    program = install(commands[0], env, tmp_path)
     path = [str(program.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
     here = {"cwd": tmp_path, "env": os.environ | {"PATH": os.pathsep.join(path)}}
     run(*init, **here)

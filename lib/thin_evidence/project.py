@@ -1,5 +1,9 @@
-"""Where the project's own files are: the notebooks, parameter files and manuscript sources."""
+"""Where the project's own files are: the notebooks, parameter files and manuscript sources.
 
+The build hook runs this file by itself, so it may import nothing beyond the standard library.
+"""
+
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +16,23 @@ PROMPTS = ROOT / "params" / "prompts"
 NOTEBOOKS = "[0-9][0-9]*_*.py"  # 04_curve.py, and after it 04a_jitter.py
 DEFAULT_STUDY = "params/quick.yml"  # for a project without our stored replies
 REFERENCE_STUDY = "params/reference.yml"
+SOURCES = ("_quarto.yml", "notebooks/*.py", "notebooks/*.toml", "params/**/*", "paper/**/*")
+GENERATED = re.compile(
+    r"^paper/(data/|paper\.pdf$)|(^|/)(\.|__pycache__/|_output/)|\.(lock|partial)$"
+)
+# Our stored replies stay behind, so a study that would read them asks its model instead.
+OUR_REPLIES = re.compile(rb"^replies:.*paper/data\b.*\n?", re.MULTILINE)
+
+
+def template(root: Path) -> dict[str, bytes]:
+    """What a wheel carries and `init` copies of the project at `root`, by relative path."""
+    paths = {path for pattern in SOURCES for path in root.glob(pattern) if path.is_file()}
+    names = sorted(path.relative_to(root).as_posix() for path in paths)
+    files = {name: (root / name).read_bytes() for name in names if not GENERATED.search(name)}
+    return {
+        name: OUR_REPLIES.sub(b"", data) if name.startswith("params/") else data
+        for name, data in files.items()
+    }
 
 
 def locate(name: str, *folders: Path, suffix: str = "") -> Path | None:

@@ -1,37 +1,16 @@
-"""The files that make a project: what a wheel carries, and what `init` copies.
+"""`init`: an editable copy of the project."""
 
-The build hook imports this module, so it may use nothing beyond the standard library.
-"""
-
-import re
 from pathlib import Path
 
 from thin_evidence import project
 from thin_evidence.errors import UserError
 
-SOURCES = ("_quarto.yml", "notebooks/*.py", "notebooks/*.toml", "params/**/*", "paper/**/*")
-GENERATED = re.compile(
-    r"^paper/(data/|paper\.pdf$)|(^|/)(\.|__pycache__/|_output/)|\.(lock|partial)$"
-)
-# Our stored replies stay behind, so a study that would read them asks its model instead.
-OUR_REPLIES = re.compile(rb"^replies:.*paper/data\b.*\n?", re.MULTILINE)
 IGNORED = "_output/\n.quarto/\n.ipynb_checkpoints/\nnotebooks/*.ipynb\n/figures/\n"
-
-
-def template(root: Path) -> dict[str, bytes]:
-    """The contents of the project at `root`, by relative path."""
-    paths = {path for pattern in SOURCES for path in root.glob(pattern) if path.is_file()}
-    names = sorted(path.relative_to(root).as_posix() for path in paths)
-    files = {name: (root / name).read_bytes() for name in names if not GENERATED.search(name)}
-    return {
-        name: OUR_REPLIES.sub(b"", data) if name.startswith("params/") else data
-        for name, data in files.items()
-    }
 
 
 def init(folder: Path) -> tuple[list[str], list[str]]:
     """Copy the project to `folder`. Returns the files written, and those kept that differ."""
-    files = template(project.ROOT) | {".gitignore": IGNORED.encode()}
+    files = project.template(project.ROOT) | {".gitignore": IGNORED.encode()}
     for name in files:
         for parent in (folder / name).parents:
             if (parent.exists() or parent.is_symlink()) and not parent.is_dir():

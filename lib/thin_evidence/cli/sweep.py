@@ -14,7 +14,6 @@ from pathlib import Path
 
 from thin_evidence import config, project
 from thin_evidence.asking.collect import collect
-from thin_evidence.cli import scaffold
 from thin_evidence.errors import UserError
 from thin_evidence.publish import Job, publish, publish_notebooks, require_quarto
 from thin_evidence.replies.store import digest, write_whole
@@ -139,7 +138,7 @@ def _publish_unless_current(study: Study, render: bool) -> None:
 
 def _state(study: Study, render: bool) -> str:
     """A digest of all that a manuscript was made from, and of the files that hold it."""
-    sources = scaffold.template(project.find_root(study.path.parent))
+    sources = project.template(project.find_root(study.path.parent))
     texts = [study.path, study.out / "run.json", *Path(__file__).parents[1].rglob("*.py")]
     texts += study.design_path.parent.glob(f"{study.design_path.stem}.*")
     places = [*study.store.folders, *(study.out / f for f in ("figures", "tables", "notebooks"))]
