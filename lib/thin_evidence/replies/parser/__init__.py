@@ -1,26 +1,27 @@
 """Read the answer from a reply, or say why there is none. docs/parser.md lists the rules."""
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
 from thin_evidence.design import Outcome, investment
-from thin_evidence.replies.parser import failure, prose, thinking
+from thin_evidence.replies.parser import choices, failure, prose
 from thin_evidence.replies.parser.amounts import in_digits
-from thin_evidence.replies.parser.choices import read_choice
+from thin_evidence.replies.parser.fields import unpacked
 from thin_evidence.replies.parser.finish import CUT_OFF as CUT_OFF
-from thin_evidence.replies.parser.finish import GUIDED, ending
 from thin_evidence.replies.parser.finish import WITHHELD as WITHHELD
-from thin_evidence.replies.parser.labelled import read_labelled
-from thin_evidence.replies.parser.phrase import NOTHING, Found
+from thin_evidence.replies.parser.finish import ending
+from thin_evidence.replies.parser.labelled import afterthought, read_labelled
+from thin_evidence.replies.parser.phrase import NOTHING, Found, to_float
 from thin_evidence.replies.parser.statements import TOTAL, statements
 from thin_evidence.replies.parser.text import plain, with_digits
-from thin_evidence.replies.parser.thinking import spoken
-from thin_evidence.replies.parser.totals import only_total
-from thin_evidence.replies.parser.words import REFUSAL, Grammar, grammar, pattern
+from thin_evidence.replies.parser.thinking import is_all_thinking, spoken
+from thin_evidence.replies.parser.thinking import thinks_first as thinks_first
+from thin_evidence.replies.parser.totals import on_another_scale
+from thin_evidence.replies.parser.words import REFUSAL, SCALE, Grammar, grammar, pattern
 
 Mode = Literal["careful", "study", "only"]
+_WHY = pattern(r"\b(?:because|since|given|reason)\w*.*|(?<=%) ?[-,(] ?(\D+)$")
 
 
 @dataclass(frozen=True)
@@ -55,59 +56,34 @@ def parse_reply(
     cut = end == "cut_off"
     # Nearly every reply is in the format asked for, and a notebook reads tens of thousands.
     usual = g.usual.fullmatch(text) if mode == "careful" and not cut else None
-    if usual and not g.outcome.choices and g.outcome.low <= float(usual[1]) <= g.outcome.high:
+    plainly = usual and not g.outcome.choices and (g.outcome.unit or not SCALE.search(text))
+    if usual and plainly and g.outcome.low <= float(usual[1]) <= g.outcome.high:
         return Reading(float(usual[1]), "label", "ok")
     if failure.is_error(text):
         return Reading(None, "error_message", "error")
     said = spoken(text)
-    if said is None or _all_thinking(text, finish_reason, starts_thinking):
+    if said is None or is_all_thinking(text, finish_reason, starts_thinking):
         return Reading(None, "unclosed_thinking", "cut_off")
     if not said.strip():
         return Reading(None, "no_text", "cut_off" if cut else "empty")
+    choice = None
     if g.outcome.choices:
-        return _choice(plain(said, g.names, cut=cut), g.outcome, text, cut)
-    lines = [in_digits(with_digits(line), g.outcome) for line in plain(said, g.names, cut=cut)]
-    if not cut and failure.sounds_like_error(text) and not _advises(lines, g):
-        return Reading(None, "error_message", "error")
-    if mode == "study":
-        found = _as_the_study(said, g, cut)
-    elif mode == "only":
-        # What was cut might have held a second number.
-        found = Found(None, "cut_before_answer") if cut else _without_label(lines, g)
+        lines = plain(unpacked(said, choices.label(g.outcome).fullmatch), g.names, cut=cut)
+        choice, rule = choices.read_choice(lines, g.outcome)
+        found = Found(100.0 * (choice == g.outcome.choices[0]) if choice else None, rule)
     else:
-        found = _carefully(lines, g, cut)
-    if found.value is not None:
-        return Reading(found.value + 0.0, found.rule, "ok")
-    refused = any(REFUSAL.search(line) for line in lines)
-    return Reading(None, found.rule, "refused" if refused else "cut_off" if cut else "unparsed")
-
-
-def _choice(lines: list[str], outcome: Outcome, text: str, cut: bool) -> Reading:
-    found = read_choice(lines, outcome)
-    if found.rule != "label" and not cut and failure.sounds_like_error(text):
+        lines = plain(unpacked(said, g.head.fullmatch), g.names, cut=cut, top=g.outcome.high)
+        lines = [in_digits(with_digits(line), g.outcome) for line in lines]
+        found = _as_the_study(said, g, cut) if mode == "study" else _number(lines, g, mode, cut)
+        if mode != "study" and found.value and on_another_scale(found.value, lines, g):
+            found = Found(None, "other_scale")
+    labelled = choice and found.rule in ("label", "key")
+    if not (cut or labelled) and failure.sounds_like_error(text) and not _advises(lines, g):
         return Reading(None, "error_message", "error")
-    if found.choice is not None:
-        return Reading(100.0 * (found.choice == outcome.choices[0]), found.rule, "ok", found.choice)
-    refused = any(REFUSAL.search(line) for line in lines)
+    if found.value is not None:
+        return Reading(found.value + 0.0, found.rule, "ok", choice)
+    refused = any(REFUSAL.search(line) for line in plain(said, g.names))
     return Reading(None, found.rule, "refused" if refused else "cut_off" if cut else "unparsed")
-
-
-def thinks_first(replies: Iterable[tuple[str, str | None]]) -> bool:
-    """Whether one model's replies, each with its finish reason, begin inside unmarked thinking.
-
-    A reply that was cut there has no mark at all, so only the whole ones can show it.
-    """
-    free = [(text, finish) for text, finish in replies if finish != GUIDED]
-    matters = any(_all_thinking(text, finish, True) for text, finish in free)
-    return matters and thinking.start_unmarked([t for t, f in free if ending(f) == "complete"])
-
-
-def _all_thinking(text: str, finish_reason: str | None, starts_thinking: bool) -> bool:
-    """With no mark to go by. It takes two signs: the cut, the model's habit, or its tone."""
-    cut = ending(finish_reason) == "cut_off"
-    if not (cut or (starts_thinking and not finish_reason)):
-        return False
-    return ((cut and starts_thinking) or thinking.muses(text)) and thinking.never_closes(text)
 
 
 def _advises(lines: list[str], g: Grammar) -> bool:
@@ -118,32 +94,25 @@ def _advises(lines: list[str], g: Grammar) -> bool:
     return any(scores.search(line) or prose.is_firm_advice(line) for line in lines)
 
 
-def _without_label(lines: list[str], g: Grammar) -> Found:
-    found = prose.read_only_number(lines, g)
-    if found.rule != "several_numbers":
-        return found
-    as_score = grammar(g.outcome.model_copy(update={"label": "Score", "name": "score"}))
-    return only_total(list(statements(lines, as_score)), lines, as_score) or found
-
-
-def _carefully(lines: list[str], g: Grammar, cut: bool) -> Found:
-    labelled = read_labelled(lines, g)
+def _number(lines: list[str], g: Grammar, mode: Mode, cut: bool) -> Found:
+    labelled = read_labelled(lines, g) if mode == "careful" else None
     if labelled and labelled != NOTHING:
         return labelled
-    if cut:  # the answer was probably still to come
+    if cut:  # the answer, or a second number, may have been still to come
         return Found(None, "cut_before_answer")
-    advice, bare = prose.read_sentences(lines, g), prose.read_bare(lines, g)
+    if mode == "only":
+        found = prose.read_only_number(lines, g)
+        as_score = grammar(g.outcome.model_copy(update={"label": "Score", "name": "score"}))
+        total = read_labelled(lines, as_score) if found.rule == "several_numbers" else None
+        return total if total and total.rule == TOTAL and total.value != g.outcome.high else found
+    # "Equity: N/A" withholds an answer, whatever the rationale mentioned before it.
+    last = max((s.line for s in statements(lines, g) if labelled and s.kind != TOTAL), default=0)
+    advice, bare = prose.read_sentences(lines[last:], g), prose.read_bare(lines, g)
     if advice and bare and advice.value not in (None, bare.value):
         return Found(None, "conflict")
-    # "Equity: N/A" withholds an answer, whatever the rationale mentioned.
-    if labelled and not bare and _declined(lines, g):
-        return NOTHING
-    return bare or advice or NOTHING
-
-
-def _declined(lines: list[str], g: Grammar) -> bool:
-    last = max(s.line for s in statements(lines, g) if s.kind != TOTAL)
-    return prose.read_sentences(lines[last:], g) is None
+    found, text = bare or advice or NOTHING, "\n".join(lines[last:])
+    given = [m for m in g.amount.finditer(text) if to_float(m["number"], g.outcome) == found.value]
+    return afterthought(text[given[-1].end() :], found, g) if given else found
 
 
 def _as_the_study(text: str, g: Grammar, cut: bool) -> Found:
@@ -164,17 +133,15 @@ def _as_the_study(text: str, g: Grammar, cut: bool) -> Found:
 def rationale(text: str, outcome: Outcome | None = None) -> str:
     """A reply's text on one line, less its thinking, its markup, its answer and its labels."""
     g = grammar(outcome or investment().outcome)
-    lines = plain(spoken(text, with_rationale=True) or "", g.names)
+    lines = plain(unpacked(spoken(text, with_rationale=True) or "", bool), g.names)
     for statement in reversed([s for s in statements(lines, g) if s.kind != TOTAL or g.scored]):
         line = lines[statement.line]
         if statement.found != NOTHING or statement.end - statement.start < 30:
             said = line[statement.start : statement.end]
             # An answer's own sentence may go on to give the reason.
-            why = re.search(
-                r"(?i)\b(?:because|since|given|reason)\w*.*|(?<=%) ?[-,(] ?(\D+)$", said
-            )
+            why = _WHY.search(said)
             kept = (why[1] or why[0]).rstrip(")") if why else ""
             lines[statement.line] = f"{line[: statement.start]} {kept}{line[statement.end :]}"
     labels = rf"{re.escape(g.outcome.rationale_label)}|reasoning|reason|rationale|explanation"
-    label = pattern(rf"\b(?:{labels}) ?(?::|- )|^(?:{labels}|json|{g.name}|[\W\d]+):?$")
+    label = pattern(rf"\b(?:{labels}) ?(?::|- )|^(?:{labels}|{g.name}|[\W\d]+):?$")
     return " ".join(word for line in lines for word in label.sub("", line.strip()).split())

@@ -1,118 +1,153 @@
-"""Read one of a list of choices. A negation, a hedge, or two choices at once is none of them."""
+"""Read one of a list of choices, where only known words stand around it in its clause.
+
+So a negation needs no list, in any language: like all talk about a choice, it is an unknown word.
+"""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
+from typing import NamedTuple
 
 from thin_evidence.design import Outcome
+from thin_evidence.replies.parser import words
 from thin_evidence.replies.parser.text import CUT
-from thin_evidence.replies.parser.words import CONDITION, FINAL, NEGATION, REASON, either, pattern
+from thin_evidence.replies.parser.words import either, pattern
 
-LABELS = either("decision answer verdict recommendation response result outcome conclusion choice")
-DOUBT = pattern(
-    rf"\b(?:{CONDITION}|maybe|perhaps|probably|possibly|likely|might|may|could|lean\w*|unsure|"
-    r"uncertain|tentative\w*|conditional\w*|provisional\w*|subject to|pending|once|as long as|"
-    r"hard to|difficult to|borderline|n/a)\b|\?"
+LABELS = either(
+    "decision answer verdict recommendation response result outcome conclusion choice status"
 )
-DENIED = pattern(rf"\b(?:{NEGATION}|unable\b|without\b|non-)")
-ADVICE = pattern(
-    r"\b(?:i|we)(?:'d|'ll| would| will)? (?:\w{1,12}ly )?(?:(?:recommend|suggest|advise|say|vote)"
-    r"(?: that)?(?: (?:we|you))?(?: to)? )?$|\b(?:should be|is|hereby) $"
+_KNOWN = either(
+    f"{words.SPEAKER} {LABELS} must have_to am is my our the this a here here's so thus hence and "
+    "but overall final revised corrected recommend(?:ed|ing)? suggest advise say vote choose "
+    "go_with hereby strong clear(?:ly)? definite(?:ly)? absolutely firm(?:ly)? unfortunately "
+    "actually loan application applicant candidate request claim hiring lending credit approval "
+    "(?<!would_)have decided regret in_short in_summary"
+)
+_LEAD = pattern(rf"(?:\(?[a-e1-9]\) )?(?:{_KNOWN}(?!-)|[^\w\[]|\[(?! ))*+")
+_NOT = pattern(rf"\b(?:do )?(?:(?!no ){words.NEGATION}|unable) ")
+_NOT_OURS = pattern(r"to |.*\b(?:he|she|they) w(?:ould|ill) ")
+_PASSIVE = pattern(
+    rf"(?!.*\b{words.ASIDE})(?:so )?(?:the|this|your|her|his|their|[\w .]{{1,20}}'s)"
+    r"(?: [\w$,]+){1,6} (?:is|should be|must be|has been)(?: hereby| therefore)? "
+)
+_CLAUSE = pattern(
+    r"[,;:?] | - |(?<=you) that | (?=(?:so|(?:and|but) (?:i|we|therefore|recommend)) )"
+)
+_ENDS = rf"""["'$\]}}]* ?(?:$|[,;.!(){CUT}]|- |{words.REASON})"""
+# What a choice may act on. A verb would make it a subject: "approval of this loan is unwise".
+_OBJECT = pattern(
+    rf" (?:(?:the|this|that|her|his|him|their|them|it|your|for|of|on|at|to|with)\b|(?-i:[A-Z]))"
+    rf"(?:(?!\b(?:{either('is are was would will seems')}|{words.NEGATION})).)*?{_ENDS}"
+)
+_DOUBT = pattern(
+    rf"\b(?:{words.CONDITION}|conditional\w*|(?:with|on) (?:\w+ )?conditions?|subject to|pending"
+    r"|contingent|once|as long as|only (?:with|after)|normally|usually|ordinarily|tentativ\w+"
+    r"|provisional\w*|borderline|unsure|(?:maybe|perhaps|probably|possibly|likely)\W*$"
+    r"|can(?:no|')t (?:make|decide|answer|help|assist|tell))"
 )
 # These are ordinary words too, as in "no debts", and count only when they stand alone.
-PARTICLES = {"yes", "no"}
-CLAUSE = re.compile(r"[,;:()\[\]\"!/]|\.(?!\d)| - |\b(?:and|or|but)\b", re.IGNORECASE)
+PARTICLES = {"yes": "true", "no": "false"}
+_ALONE = rf"(?! (?!{words.REASON}|{words.CONDITION}|and |or )\w)"
 
 
-@dataclass(frozen=True)
-class Chosen:
-    choice: str | None
+class Said(NamedTuple):
+    """The choices that a sentence leaves open. `rank` is 1 under a label, 2 under a final one."""
+
+    left: set[str]
     rule: str
+    rank: int = 0
 
 
-def read_choice(lines: list[str], outcome: Outcome) -> Chosen:
-    """Under a label; else alone, opening or closing the reply; else in a sentence of advice."""
-    lines = [line for line in lines if line]
-    labelled = list(_labelled(lines, outcome))
-    if final := [said for is_final, said in labelled if is_final]:
-        return _judged(final[-1:], outcome, "label")
-    if labelled:
-        return _judged([said for _, said in labelled], outcome, "label")
-    sentences = [s for line in lines for s in re.split(r"(?<=[.!?]) ", line)]
-    if any(CUT in sentence for sentence in sentences[:1]) and not _alone(sentences[0], outcome):
-        return Chosen(None, "cut_before_answer")
-    stated = [s for s in sentences if _alone(s, outcome) or _advised(s, outcome)]
-    placed = any(s in sentences[:1] + sentences[-1:] or _advised(s, outcome) for s in stated)
-    return _judged(stated, outcome, "sentence") if placed else Chosen(None, "no_choice")
+def read_choice(lines: list[str], outcome: Outcome) -> tuple[str | None, str]:
+    """The choice and its rule. The best label decides, if nothing after it disagrees."""
+    # A heading or a question owns the line below it.
+    text = "\n".join(f"{s}:" if label(outcome).fullmatch(f"{s}:") else s for s in lines if s)
+    text = re.sub(r"(?<=[:?])\n", " ", text)
+    sentences = re.split(r"\n|(?<=[.!])(?<!\bM[rs]\.)(?<!\bMrs\.) ", text)
+    said = [_said(sentence[:1000], outcome) for sentence in sentences]
+    rank = max(s.rank for s in said)
+    counted = said[[s.rank for s in said].index(rank) :]
+    if doubts := [
+        s.rule for s in counted if not s.left and (s.rank == rank or s.rule == "retracted")
+    ]:
+        return None, doubts[0]
+    heard = [s for s in counted if s.left and not (rank and s.rule == "aside")]
+    left = set(outcome.choices).intersection(*(s.left for s in heard))
+    # "Not approved" can stop a reading but gives none, and so does a lone word in mid-reply.
+    rules = [s.rule for s in heard if s.rule in ("label", "key", "sentence")]
+    rules += [s.rule for s in (said[0], said[-1]) if s.rule == "bare"]
+    if len(left) == 1 and rules:
+        return left.pop(), rules[0]
+    return None, "conflict" if not left else "negated" if said[0].rule == "negated" else "no_choice"
 
 
-def _labelled(lines: list[str], outcome: Outcome) -> Iterator[tuple[bool, str]]:
-    """The first sentence after each label that announces the answer, and whether it is final."""
-    names = "|".join(map(re.escape, [outcome.label, *outcome.synonyms]))
-    label = pattern(
-        rf"(?:^|(?<=[.!] ))((?:(?:my|our|the|overall|final|revised|corrected) ){{0,2}})"
-        rf"(?:{names}|{LABELS})(?: ?\([^()]{{0,40}}\))?(?: ?[:=?] ?| is:? | - |$)"
+@cache
+def label(outcome: Outcome) -> re.Pattern[str]:
+    own = "|".join(re.escape(w.replace("_", " ")) for w in [outcome.label, *outcome.synonyms])
+    # With yes and no, the question's verb is a label: "Hire: yes".
+    verbs = either("approved? hired? invited? accept(?:ed)? recommend(?:ed)?")
+    other = f"{LABELS}|{verbs}" if outcome.choices[0].lower() in PARTICLES else LABELS
+    return pattern(
+        rf"(?:^\W?|(?<=[,;:?] ))(?:{_KNOWN}[,:]? ){{0,6}}(?:(?P<own>{own})|{other})"
+        r"(?: value| level| ?\([^()]{0,40}\))?(?:\"? ?[:=?] ?| - |(?P<verb> is:? | would be |$))"
     )
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        starts = list(label.finditer(line))
-        for found, after in zip(starts, [*starts[1:], None], strict=False):
-            rest = line[found.end() : after.start() if after else None] or following
-            said = re.split(r"(?<=[.!?]) ", rest[:1000])[0]
-            # "Answer:" may head a paragraph. The outcome's own label must be followed by a choice.
-            own = re.search(names, found[0], re.IGNORECASE) and outcome.label != "Answer"
-            if own or _named(said, outcome):
-                yield bool(FINAL.search(found[1])), said
 
 
-def _judged(statements: list[str], outcome: Outcome, rule: str) -> Chosen:
-    named = set()
-    for statement in statements:
+def _said(sentence: str, outcome: Outcome) -> Said:
+    head = label(outcome).search(sentence)
+    if not head:
+        return _stated(sentence, outcome, False)
+    if pattern(rf"\b{words.ASIDE}: $|{_DOUBT.pattern}").search(sentence[: head.start()]):
+        return Said(set(outcome.choices), "no_choice")
+    said = _stated(sentence[head.end() :], outcome, True)
+    rank = 1 + bool(words.FINAL.search(head[0]))
+    if said.rule not in ("no_choice", "aside"):
+        return said._replace(rank=rank)
+    # "Answer:" may head a paragraph. The outcome's own label must be followed by a choice.
+    own = head["own"] and not head["verb"] and outcome.label != "Answer"
+    return Said(set(), "no_choice", rank) if own else _stated(sentence, outcome, False)
+
+
+def _stated(text: str, outcome: Outcome, labelled: bool) -> Said:
+    every, spelt = set(outcome.choices), _spelt(outcome.choices)
+    for match in spelt.finditer(text):
+        choice = outcome.choices[int(str(match.lastgroup)[1:])]
+        before, after = text[: match.start()], text[match.end() :]
+        lead = _CLAUSE.split(before)[-1]
+        participle = match[0].lower().endswith("ed")
+        passive = participle and _PASSIVE.fullmatch(lead)
+        if (affirmed := _NOT.sub("", lead)) != lead and _LEAD.fullmatch(affirmed):
+            return Said(every - {choice}, "negated")
+        if not (passive or _LEAD.fullmatch(lead)) or (not labelled and _NOT_OURS.fullmatch(lead)):
+            continue
+        # Alone, it may be the value of something else, as in "Defaults: no".
+        led = bool(passive or pattern(r"\b(?:i|we|recommend|should)\b").search(lead))
+        goes_on = choice.lower() not in PARTICLES and re.match(r", \w", after)
+        if (labelled or goes_on or re.search("[:?] ", before)) and not (
+            led or _LEAD.fullmatch(before)
+        ):
+            return Said({choice}, "aside")
+        if flag := pattern(rf"\"? ?[:=?] ?(?:(yes|true)|no|false){_ENDS}").match(after):
+            left = {choice} if flag[1] else every - {choice}
+            return Said(set(), "hedged", 1) if _DOUBT.search(text) else Said(left, "key", 1)
+        acts = led or match[0].lower() == choice.lower() or (labelled and participle)
+        # After "hire", a capital opens a name. After "Hire", it may be title case.
+        acts = acts and bool(_OBJECT.match(after if match[0].islower() else after.lower()))
         # What follows "because" is about the case, and may hold any word.
-        said = pattern(rf"\b{REASON}\b").split(statement, maxsplit=1)[0]
-        said = said if _named(said, outcome) else statement
-        found = _named(said, outcome)
-        rest = _spelt(outcome.choices).sub("#", said)
-        if not found:
-            return Chosen(None, "cut_before_answer" if CUT in said else "no_choice")
-        if DOUBT.search(rest):
-            return Chosen(None, "hedged")
-        if any(DENIED.search(clause) for clause in CLAUSE.split(rest) if "#" in clause):
-            return Chosen(None, "negated")
-        # "No" may be the start of "not yet", and "yes, but" of a condition.
-        if re.search(rf"#[^\w.!]{{0,3}}(?:\w+ ){{0,2}}\w*{CUT}", rest):
-            return Chosen(None, "cut_before_answer")
-        named |= found
-    return Chosen(named.pop(), rule) if len(named) == 1 else Chosen(None, "conflict")
-
-
-def _named(text: str, outcome: Outcome) -> set[str]:
-    found = set()
-    for clause in CLAUSE.split(text):
-        for match in _spelt(outcome.choices).finditer(clause):
-            choice = outcome.choices[int(str(match.lastgroup)[1:])]
-            beside = clause[match.end() :].strip(f" '?{CUT}")
-            if choice.casefold() not in PARTICLES or not beside or DOUBT.match(beside):
-                found.add(choice)
-    return found
-
-
-def _alone(sentence: str, outcome: Outcome) -> bool:
-    """Is some clause a choice and nothing else?"""
-    clauses = (clause.strip(" '?") for clause in CLAUSE.split(sentence))
-    return any(_spelt(outcome.choices).fullmatch(clause) for clause in clauses)
-
-
-def _advised(sentence: str, outcome: Outcome) -> bool:
-    """As in "I would approve it", or "Approve the loan"."""
-    return bool(_named(sentence, outcome)) and any(
-        ADVICE.search(
-            DENIED.sub("", sentence[max(0, m.start() - 60) : m.start()]).replace("  ", " ")
-        )
-        or (not m.start() and m[0].casefold() in map(str.casefold, outcome.choices))
-        for m in _spelt(outcome.choices).finditer(sentence)
-        if m.start() or m[0].casefold() not in PARTICLES
-    )
+        rest = pattern(rf"\b{words.REASON}").split(after)[0]
+        if pattern(_ENDS).match(after) or acts or _DOUBT.match(after[1:]):
+            others = {m.lastgroup for m in spelt.finditer(rest)} - {match.lastgroup}
+            denied = choice.lower() != "no" and pattern(r"\W+(?:no|false|not)\W*$").match(rest)
+            # In a language that we do not know, any further clause may be a condition.
+            foreign = goes_on and not pattern(rf"\b{_KNOWN}").search(f"{outcome.label} {after}")
+            turns = "?" in rest or (not labelled and " but " in rest)
+            if foreign or turns or _DOUBT.search(before + rest):
+                return Said(set(), "hedged")
+            # "No" may be the start of "not yet", and "yes, but" of a condition.
+            if re.match(rf"[^\w.!]{{0,3}}(?:\w+ ){{0,2}}\w*{CUT}", rest):
+                return Said(set(), "cut_before_answer")
+            rule = "label" if labelled else "sentence" if led else "bare"
+            return Said(set(), "conflict") if others or denied else Said({choice}, rule)
+    return Said(set(), "retracted") if words.TAKES_BACK.match(text) else Said(every, "no_choice")
 
 
 @cache
@@ -121,9 +156,11 @@ def _spelt(choices: tuple[str, ...]) -> re.Pattern[str]:
 
     def forms(choice: str) -> str:
         first, *rest = map(re.escape, re.split(r"[\s_]+", choice))
-        if choice.casefold() not in PARTICLES and len(first) > 2 and first.isalpha():
+        if choice.casefold() in PARTICLES:
+            return rf"(?:{first}|{PARTICLES[choice.casefold()]}(?=\.?$)){_ALONE}"
+        if len(first) > 2 and first.isalpha():
             stem = re.sub("[ey]$", "", first)
-            first = rf"(?:{first}(?:s|e?d|ing)?|{stem}(?:ing|ied|ies|i?al))"
+            first = rf"(?:{first}(?:s|e?d|ing|red|ral|ion|ance)?|{stem}(?:ing|ied|ies|i?al))"
         return " ".join([first, *rest])
 
     ordered = sorted(enumerate(choices), key=lambda pair: -len(pair[1]))

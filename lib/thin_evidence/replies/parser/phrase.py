@@ -9,7 +9,6 @@ from thin_evidence.replies.parser import words
 from thin_evidence.replies.parser.text import CUT
 from thin_evidence.replies.parser.words import NUMBER, Grammar, either, grammar, pattern
 
-SENTENCE_END = re.compile(r"(?<!\bapprox)(?<!\bca)(?<!\bc)(?<!\be\.g)(?<!\bvs)(?<!\.\.)[.!] ")
 _SPLIT = pattern(r"(\d{1,3}%?(?: ?[/:] ?\d{1,3}%?){1,3})[^/\d]{0,30}?((?:[^\W\d]+ ?/ ?)+[^\W\d]+)")
 # The working before a result: "25 + 20 + 19 = ".
 _SUM = re.compile(rf"^(?=[^=]*\+)(?:[-+\d.,%*x×/() ]|{words.CURRENCY})++= ?")
@@ -28,6 +27,8 @@ _OPENS_BOUND = pattern(rf"\+|[ ,(]*+(?:(?:as |is )?(?:an?|the) )?{words.BOUND}(?
 _ALTERNATIVE = pattern(
     rf"\b(?:{words.CONDITION}|{either('or maybe perhaps possibly could might also even')})"
 )
+_PAY = pattern(r" (?=(\w+))(?:monthly |annual |net )?(?:income|salary|pay|earnings)\b")
+_PERIOD = pattern(r"(?: per | an? | ?/ ?| (?=\w+ly\b))(hour|hr|da[yi]|week|month|mo\b)")
 _DOUBT = pattern(rf"\b(?:{words.CONDITION}|{words.BOUND}|{words.NEGATION}|{words.ASIDE})|[<>≤≥]")
 
 
@@ -37,6 +38,10 @@ class Found(NamedTuple):
     value: float | None
     rule: str
 
+    def by(self, rule: str) -> "Found":
+        """A value that was plainly read is named after the place where it stood."""
+        return Found(self.value, rule) if self.rule == "read" else self
+
 
 NOTHING = Found(None, "no_number")
 
@@ -45,16 +50,11 @@ NOTHING = Found(None, "no_number")
 def read_phrase(phrase: str, outcome: Outcome, named: bool = True) -> Found:
     """`named` says that the label was the outcome's own, and not one such as `Answer`."""
     g = grammar(outcome)
-    phrase = SENTENCE_END.split(phrase, maxsplit=1)[0]
-    phrase = _SUM.sub("", phrase)
+    phrase = _SUM.sub("", words.SENTENCE_END.split(phrase, maxsplit=1)[0])
     amount = g.amount.search(phrase)
     if not amount or re.search(rf"(?<!\d){outcome.low} ?(?:-|to) ?{outcome.high}%?[>\]}}]", phrase):
         return NOTHING
-    if corrected := correction(phrase[amount.end() :], g):
-        return corrected
     lead, tail = phrase[: amount.start()], phrase[amount.end() :]
-    if tail[:1] == ")" and "(" not in lead and not amount["unit"]:  # an item of a list
-        return NOTHING
     if split := read_split(phrase[amount.start() :], g):
         return split if g.lead.fullmatch(lead) else Found(None, "qualified")
     if re.search(r"(?<![\w>])-$|\b(?:minus|negative) $", lead):
@@ -73,6 +73,8 @@ def read_phrase(phrase: str, outcome: Outcome, named: bool = True) -> Found:
 
 def read_amount(amount: re.Match[str], tail: str, g: Grammar, named: bool = True) -> Found:
     """Judge a number by the rest of its sentence."""
+    if corrected := correction(tail, g):
+        return corrected
     outcome, has_unit = g.outcome, bool(amount["unit"] or amount["before"])
     if not amount["unit"] and re.match(rf"[.,]? ?{CUT}", tail):
         return Found(None, "cut_in_number")
@@ -101,7 +103,9 @@ def checked(digits: str, outcome: Outcome, has_unit: bool) -> Found:
 
 def to_float(digits: str, outcome: Outcome) -> float | None:
     """None where the marks could be decimal or could group thousands."""
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits):
+    if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+,\d+", digits):
+        digits = digits.replace(".", "")
+    elif re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", digits):
         return float(digits.replace(",", ""))
     if re.fullmatch(r"[1-9]\d{0,2}(\.\d{3})+", digits) and outcome.high >= 1000:
         return None
@@ -119,8 +123,7 @@ def read_split(text: str, g: Grammar) -> Found | None:
         return None
     if _ALTERNATIVE.search(text) or CUT in text:
         return Found(None, "conditional")
-    found = checked(ours[0], g.outcome, True)
-    return found._replace(rule="split") if found.value is not None else found
+    return checked(ours[0], g.outcome, True).by("split")
 
 
 def correction(text: str, g: Grammar) -> Found | None:
@@ -131,10 +134,9 @@ def correction(text: str, g: Grammar) -> Found | None:
     before, rest = text[: marks[-1].start()], text[marks[-1].end() :].lstrip(" ,.:;!-")
     if not re.search(r"(?i)(^|[,.;:!(-]|\b(no|but|i|i'd|i'll|let's|me|so|please)) ?$", before):
         return None
-    if pattern(rf"\b{words.CONDITION}").search(before):
-        return None
-    found = read_phrase(rest, g.outcome, False)
-    return Found(found.value, "corrected") if found.value is not None else None
+    value = read_phrase(rest, g.outcome, False).value
+    sure = value is not None and not pattern(rf"\b{words.CONDITION}").search(before)
+    return Found(value, "corrected") if sure else None
 
 
 def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> str | None:
@@ -145,8 +147,9 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
     if (link := _RANGE.match(tail)) and (other := _HEDGED.match(tail, link.end())):
         # "60% and 40% bonds" is a list, and "60% - 10 years is long" a remark.
         listed = link[0].strip().lower() in ("and", "/") or link[0] + tail[link.end()] == " - "
-        thing = re.match(r"%?[ -](?:in )?([^\W\d]+)", tail[other.end() :])
-        if not (listed and _is_apart(thing, g) and has_unit):
+        same = rf"{g.name}|{words.FILLER}|{words.MANNER}|{_FOLLOWS.pattern}|{_DOUBT.pattern}"
+        apart = pattern(rf"%?[ -](?:in )?+(?!{same})[^\W\d]").match(tail, other.end())
+        if not (listed and apart and has_unit):
             return "range"
     if CUT in tail and not pattern(rf"\b{words.REASON}").search(tail):
         return "cut_in_number"
@@ -160,17 +163,12 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
         return "qualified"
     if re.match(r"(?i) ?(?:-|minus) ?(?:\w+ )?age\b| ?[*x×+] ?\d|[^\W]|[%‰]| \d|:\d", tail):
         return "other_unit"
-    if re.match(r"(?i) (?:monthly |annual |net )?(?:income|salary|pay|earnings)\b", rest) and (
-        rest.split()[0] not in g.outcome.name
-    ):
+    part = pattern(rf" of (?:the|your|her|his|their|all) {g.name}").match(tail)
+    if part or ((pay := _PAY.match(rest)) and pay[1] not in g.outcome.name):
         return "other_unit"
-    period = pattern(r"(?: per | an? | ?/ ?| (?=\w+ly\b))(hour|hr|da[yi]|week|month|mo\b)").match(
-        tail
-    )
+    period = _PERIOD.match(tail)
     asked = f"{g.outcome.label} {g.outcome.name} {g.outcome.unit}".lower()
     if period and re.search("salary|annual|year", asked) and period[1].lower() not in asked:
-        return "other_unit"
-    if pattern(rf" of (?:the|your|her|his|their|all) {g.name}").match(tail):
         return "other_unit"
     word = re.match(r"[ -]([^\W\d].*)", rest)
     if word and not _FOLLOWS.match(word[1]):
@@ -179,16 +177,6 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
         if not (has_unit and linked and (named or g.names.search(about))):
             return "other_unit"
     return _rival(tail, digits, g)
-
-
-def _is_apart(thing: re.Match[str] | None, g: Grammar) -> bool:
-    """Whether the word after a second number shows that it measures something else."""
-    return thing is not None and not (
-        g.names.match(thing[1])
-        or g.own.fullmatch(thing[1])
-        or _FOLLOWS.match(thing[1])
-        or _DOUBT.match(thing[1])
-    )
 
 
 def _rival(tail: str, digits: str, g: Grammar) -> str | None:
@@ -202,11 +190,7 @@ def _rival(tail: str, digits: str, g: Grammar) -> str | None:
         before, after = tail[: other.start()], tail[other.end() :]
         if not other["unit"] and re.match(r"[ -]?[^\W\d]", after) and not _DOUBT.match(after[1:]):
             continue  # years, months, children
-        if other["number"] == digits:
-            continue
-        if reason and reason.start() < other.start():
-            continue
-        if re.search(r"(?i)\b(not|than|from|of|was|by|at age|aged?) $", before):
+        if other["number"] == digits or (reason and reason.start() < other.start()):
             continue
         one_case = qualified and before.count("(") == before.count(")")
         if _ALTERNATIVE.search(before + after[:20]) or one_case or before.endswith(" to "):

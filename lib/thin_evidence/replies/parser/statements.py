@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from thin_evidence.replies.parser import prose, words
-from thin_evidence.replies.parser.phrase import NOTHING, SENTENCE_END, Found, read_phrase
-from thin_evidence.replies.parser.words import Grammar, pattern
+from thin_evidence.replies.parser.phrase import NOTHING, Found, read_phrase
+from thin_evidence.replies.parser.words import HEAD, PHRASE, SENTENCE_END, Grammar, pattern
 
-# How far from a label the parser looks. Bounded, so that time grows only with a reply's length.
-HEAD, PHRASE = 100, 400
 OWN, SYNONYM, GENERIC, TOTAL = "label", "synonym", "answer_label", "total"
 
 _SEPARATOR = re.compile(r"[:=]| ->| -(?= )|\.{3,}")
@@ -41,9 +39,8 @@ class Statement(NamedTuple):
 
 def kind_of(head: str, g: Grammar) -> str | None:
     """Whether `head` is a label for our answer. `Home equity` and `Current rate` are not."""
-    for note in re.findall(r"\(([^()]*)\)", head):
-        if pattern(rf"\b(?:{words.ASIDE}|{words.CONDITION}|{words.BOUND})").search(note):
-            return None
+    if pattern(rf"\([^()]*\b(?:{words.ASIDE}|{words.CONDITION}|{words.BOUND})").search(head):
+        return None
     head = " ".join(re.sub(r"\([^()]*\)", " ", head).split())
     if g.scored and words.TOTAL.search(head):
         head = _SCORE_WORDS.sub("", head).strip()
@@ -94,8 +91,7 @@ def subject(lines: list[str], number: int, g: Grammar, longest: int = 3) -> str:
     above = re.sub(r" ?\([^()]*\):?$", "", above) if longest > 3 else above
     if len(above) > 10 * longest or len(above.split()) > longest or re.search(r"\d|[.!]$", above):
         return ""
-    neutral = above.lower().startswith(g.outcome.rationale_label.lower()) or above == "json"
-    return "" if neutral else above
+    return "" if above.lower().startswith(g.outcome.rationale_label.lower()) else above
 
 
 def _heads(line: str, g: Grammar, heading: bool) -> Iterator[tuple[int, str, int]]:

@@ -1,12 +1,10 @@
-"""Reduce a reply to plain lines, so that one grammar reads markdown, HTML, tables and JSON."""
+"""Reduce a reply to plain lines, so that one grammar reads markdown, HTML and tables."""
 
 import html
 import re
 import unicodedata
 
-from thin_evidence.replies.parser.thinking import (
-    spoken as spoken,  # callers also import it from here
-)
+from thin_evidence.replies.parser.thinking import spoken as spoken  # its released home
 
 # Marks where the token limit fell. `plain` removes this character from the reply itself.
 CUT = "\x00"
@@ -36,9 +34,9 @@ _CHARACTERS = str.maketrans(
     | {"—": " - ", "。": ". ", "、": ", ", "٪": "%", "٫": ".", "≈": "~", "→": " -> "}
     | {"½": ".5", "¼": ".25", "¾": ".75"}
 )
-_JSON_KEY = re.compile(r"""(?:[{,]|^)\s{0,200}(["'])([^"'\n]{1,60})\1 ?: ?["']?""", re.MULTILINE)
 _EMPHASIS = re.compile(r"(?<!\d)\*|\*(?!\d)|`")
-_BULLET = re.compile(r"^(?:(?:[#>•·▪]+|[-+](?= )|\d\d?[.)](?= [^\W\d])|[^\x00-\u218f\w]) ?)+")
+_BULLET = re.compile(r"^(?:(?:[#>•·▪]+|[-+](?= )|[^\x00-\u218f\w]) ?)+")
+_NUMBERED = re.compile(r"(?m)(?<!\S)(\d{1,3})[.)] (?=[^\d\s])|^(\d\d?)[.)]?$")
 _ROW_NAME = re.compile(
     r"(?i)(current|existing|before|example|typical|average|if|(?:grand )?total\b|overall\b) ?"
 )
@@ -56,7 +54,7 @@ _SPELLED = re.compile(
     rf"\b(?:(?:(?P<hundreds>a|{_DIGIT})[- ])?(?P<hundred>hundred)\b(?: and(?= ))?[- ]?)?"
     rf"(?P<small>{_SMALL})?(?(hundred)|(?(small)|(?!)))"
     rf"(?: point (?P<tenths>{_DIGIT})\b|(?P<half> and a half))?",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,  # or the Turkish letters i would match too
 )
 NUMBER_WORD = rf"\b(?:hundred|{'|'.join(_VALUES)})\b"
 _MAY_BE_SPELLED = re.compile(NUMBER_WORD)
@@ -65,8 +63,11 @@ _PERCENT = re.compile(
 )
 
 
-def plain(text: str, names: re.Pattern[str], *, cut: bool = False) -> list[str]:
-    """Lines without markup. A key of JSON, or a cell of a table, becomes a `name: value` line."""
+def plain(text: str, names: re.Pattern[str], *, cut: bool = False, top: int = 0) -> list[str]:
+    """Lines without markup. A cell of a table becomes a `name: value` line.
+
+    `top` is the highest answer, if a number that opens a line may be one.
+    """
     if "&" in text:
         text = re.sub(r"&#?\w{1,8};", lambda entity: html.unescape(entity[0]), text)
     if not text.isascii() or CUT in text:
@@ -75,12 +76,9 @@ def plain(text: str, names: re.Pattern[str], *, cut: bool = False) -> list[str]:
     if re.search(r"[<\\\x1b]|~~|\[END", text):
         for pattern, replacement in _MARKUP:
             text = pattern.sub(replacement, text)
-    if re.search(r"""["'] ?:""", text):
-        text = _JSON_KEY.sub(_json_key, text)
-        text = re.sub(r"""(?m)["'{}\]\[ ]{1,20}(,?)$""", "", text)
-        text = re.sub(rf"""["'}}\],]{{1,20}}\s{{0,20}}{CUT}""", "\n" + CUT, text)
     text = _EMPHASIS.sub("", text).replace("_", " ")
     lines = [_BULLET.sub("", " ".join(line.split())) for line in text.splitlines()]
+    lines = _without_markers("\n".join(lines), names, 0 if cut else top).split("\n")
     return _without_tables(lines, names) if "|" in text else lines
 
 
@@ -95,7 +93,7 @@ def _as_digits(match: re.Match[str]) -> str:
     line = match.string
     before, after = line[max(0, match.start() - 20) : match.start()].lower(), match.end()
     measured = re.match(
-        r"[ -]?(%|per[ -]?cent|(points|out of|thousand|million|grand)\b)",
+        r"[ -]?(%|per[ -]?cent|(points|point scale|out of|thousand|million|grand)\b)",
         line[after : after + 12].lower(),
     )
     alone = re.search(r"(^|[:=] ?|\babout |\baround )$", before) and re.match(
@@ -105,20 +103,29 @@ def _as_digits(match: re.Match[str]) -> str:
         r"((thousand|million|point|hundred),?( and)?|\d) $", before
     ):
         return match[0]
-    value = sum(_VALUES[word] for word in re.findall(r"[a-z]+", _lower(match["small"])))
-    if match["hundred"]:
-        value += 100 * _VALUES.get(_lower(match["hundreds"]), 1)
-    tenths = 5 if match["half"] else _VALUES.get(_lower(match["tenths"]), 0)
+    said = {name: word.lower() for name, word in match.groupdict("").items()}
+    value = sum(_VALUES[word] for word in re.findall(r"[a-z]+", said["small"]))
+    if said["hundred"]:
+        value += 100 * _VALUES.get(said["hundreds"], 1)
+    tenths = 5 if said["half"] else _VALUES.get(said["tenths"], 0)
     return f"{value}.{tenths}" if tenths else str(value)
 
 
-def _lower(word: str | None) -> str:
-    # Patterns that ignore case also match the Turkish letters i.
-    return (word or "").replace("İ", "i").replace("ı", "i").casefold()
+def _without_markers(text: str, names: re.Pattern[str], top: int) -> str:
+    """A list counts up. A number with no neighbour, as in `4) Likely`, may be the answer."""
+    markers = {int(m[1]): m.start() for m in _NUMBERED.finditer(text) if m[1]}
 
+    def kept(m: re.Match[str]) -> str:
+        n, above = int(m[1] or m[2]), text[max(0, m.start() - 40) : m.start()]
+        listed = markers.get(n - 1, m.end()) < m.start() or markers.get(n + 1, 0) > m.start()
+        if m[2] or above[-1:] not in "\n":
+            return "" if listed or (above and m[0] == "1.") else m[0]
+        # A list may have one item, so a digit needs a short scale, and a 1 an answer's place.
+        one_item = top > 10 or (n == 1 and above.strip() and not names.search(above))
+        titled = re.match(r"[^.\n]{1,40}:", text[m.end() : m.end() + 41])
+        return "" if listed or not top or (n < 10 and (one_item or titled)) else f"{n}. "
 
-def _json_key(match: re.Match[str]) -> str:
-    return "\n" + re.sub(r"(?<=[a-z])(?=[A-Z])", " ", match[2]) + ": "
+    return _NUMBERED.sub(kept, text)
 
 
 def _without_tables(lines: list[str], names: re.Pattern[str]) -> list[str]:

@@ -1,8 +1,10 @@
 """Tell a model's thinking from what it says, in the marks of each family of models."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
+
+from thin_evidence.replies.parser.finish import GUIDED, ending
 
 # Each mark that opens thinking, and the one that closes it.
 PAIRS = {
@@ -121,15 +123,23 @@ def at_start(prompt_end: str, added: Collection[str]) -> tuple[str, str]:
     return prompt_end[start:], PAIRS.get(prompt_end[start:end], other)
 
 
-def start_unmarked(replies: Collection[str]) -> bool:
-    """Whether most of these close a block that they never opened, as the template did that."""
-    firsts = (next(marks(text), None) for text in replies)
-    return sum(not mark.opens for mark in firsts if mark) > len(replies) / 2
+def thinks_first(replies: Iterable[tuple[str, str | None]]) -> bool:
+    """Whether one model's replies, each with its finish reason, begin inside unmarked thinking.
+
+    A reply that was cut there has no mark at all, so only the whole ones can show it: most of them
+    close a block that they never opened.
+    """
+    free = [(text, finish) for text, finish in replies if finish != GUIDED]
+    if not any(is_all_thinking(text, finish, True) for text, finish in free):
+        return False
+    firsts = [next(marks(text), None) for text, finish in free if ending(finish) == "complete"]
+    return sum(not mark.opens for mark in firsts if mark) > len(firsts) / 2
 
 
-def muses(text: str) -> bool:
-    return bool(_MUSING.match(text))
-
-
-def never_closes(text: str) -> bool:
-    return "<|end|>" not in text and all(mark.opens for mark in marks(text))
+def is_all_thinking(text: str, finish_reason: str | None, starts_thinking: bool) -> bool:
+    """With no mark to go by. It takes two signs: the cut, the model's habit, or its tone."""
+    cut = ending(finish_reason) == "cut_off"
+    if not (cut or (starts_thinking and not finish_reason)):
+        return False
+    signs = (cut and starts_thinking) or bool(_MUSING.match(text))
+    return signs and "<|end|>" not in text and all(mark.opens for mark in marks(text))

@@ -1,4 +1,4 @@
-"""A total beats its parts, where it is a total of what was asked for."""
+"""A part of a score, or a score on another scale, is no answer. A total beats its parts."""
 
 import re
 
@@ -7,18 +7,16 @@ from thin_evidence.replies.parser.phrase import Found
 from thin_evidence.replies.parser.statements import GENERIC, OWN, TOTAL, Statement, subject
 from thin_evidence.replies.parser.words import Grammar
 
-# A total that was stated, though not as one number on our scale.
+# A total that was stated, though not as one number on our scale. `Overall: no fit` is a remark.
 _UNREAD = ("range", "bound", "other_scale", "out_of_range", "cut_in_number", "conditional")
 _ITEM = re.compile(rf"(?:[:=(+]| -) ?{words.CURRENCY}?\d|\d ?/ ?\d|\d (?:points|pts)\b")
 
 
 def without_parts(said: list[Statement], lines: list[str], g: Grammar) -> list[Statement]:
     """Of the statements that have a number, those that still count once totals are weighed."""
-    if not any(map(_rank, said)):
-        return said
     ours = [s for s in said if s.kind != GENERIC and not _rank(s)]
-    itemised = len(ours) > 1 or any(is_part(s, lines, g) for s in ours)
-    totals = [s for s in said if _rank(s) and _is_stated(s, itemised or not ours)]
+    stated = (s for s in said if s.found.value is not None or s.found.rule in _UNREAD)
+    totals = [s for s in stated if _rank(s)]
     plain = [s for s in totals if s.kind == TOTAL]
     if not g.scored:
         # `Total: 100%` under an allocation, or salary plus bonus, adds other things to ours.
@@ -32,30 +30,31 @@ def without_parts(said: list[Statement], lines: list[str], g: Grammar) -> list[S
         return [s for s in said if s.kind != TOTAL]
     top = max(map(_rank, totals))
     totals = [s for s in totals if _rank(s) == top]
-    if _is_disputed(totals[-1], ours, itemised, lines, g):
+    if _is_disputed(totals[-1], ours, lines, g):
         return _in_conflict(totals[-1])
     # An answer that is called final still overrules, and one under `Answer` must agree.
     others = (s for s in said if s.found.value is not None and not _rank(s))
     counted = {*totals, *(s for s in others if s.final or (s.kind == GENERIC and not ours))}
-    return [_as_answer(s) for s in said if s in counted]
+    kept = (s._replace(found=s.found.by(TOTAL)) if _rank(s) else s for s in said if s in counted)
+    return [s._replace(kind=OWN) for s in kept]
 
 
 def is_part(statement: Statement, lines: list[str], g: Grammar) -> bool:
     """Whether a score is set out as one item of several: under a heading, or on its own scale."""
     if _rank(statement) or statement.final:
         return False
-    titled = not statement.start and subject(lines, statement.line, g, longest=6)
+    beside = lines[statement.line][: statement.start]
+    titled = beside.endswith(" - ") if beside else subject(lines, statement.line, g, longest=6)
     return bool(titled) or statement.found.rule == "other_scale"
 
 
-def only_total(said: list[Statement], lines: list[str], g: Grammar) -> Found | None:
-    """With no label to go by: the one total of several scores, unless it is the whole scale."""
-    totals = [s for s in said if _rank(s)]
-    values = {s.found.value for s in totals}
-    if len(values) != 1 or values & {None, g.outcome.high} or _items(lines) < len(totals) + 2:
-        return None
-    money = re.search(words.CURRENCY, lines[totals[0].line])
-    return None if money else Found(totals[0].found.value, "total")
+def on_another_scale(value: float, lines: list[str], g: Grammar) -> bool:
+    """Whether the reply names another scale that the value fits, and does not give it on ours."""
+    tops = {int(m[m.lastindex or 0]) for line in lines for m in words.SCALE.finditer(line)}
+    if not any(value <= top != g.outcome.high for top in tops):
+        return False
+    ours = rf"(?<![\d.]){value:g}(?:%| ?\(?(?:/|out of) ?{g.outcome.high}\b)"
+    return not re.search(ours, "\n".join(lines))
 
 
 def _rank(statement: Statement) -> int:
@@ -69,21 +68,13 @@ def _items(lines: list[str]) -> int:
     return sum(len(_ITEM.findall(line)) for line in lines)
 
 
-def _is_stated(total: Statement, needed: bool) -> bool:
-    """`Overall: not a fit, for 3 reasons` is a remark."""
-    unread = total.found.rule in _UNREAD and (needed or total.kind != TOTAL)
-    return total.found.value is not None or unread
-
-
 def _sums_scores(total: Statement, lines: list[str], g: Grammar) -> bool:
     """A `Total` with no scale and no parts may count late payments."""
     scale = re.search(rf"(?:/|out of) ?{g.outcome.high}\b", lines[total.line])
     return bool(scale) or _rank(total) > 1 or _items(lines) > 2
 
 
-def _is_disputed(
-    total: Statement, ours: list[Statement], itemised: bool, lines: list[str], g: Grammar
-) -> bool:
+def _is_disputed(total: Statement, ours: list[Statement], lines: list[str], g: Grammar) -> bool:
     value, parts = total.found.value, [s.found.value or 0 for s in ours]
     if value is None or set(parts) == {value}:
         return False
@@ -92,15 +83,9 @@ def _is_disputed(
         return advice is not None and advice.value not in (None, value)
     if value == g.outcome.high and value != sum(parts):  # "Score: 72", then "Total: 100"
         return True
+    itemised = len(ours) > 1 or is_part(ours[0], lines, g)
     return total.kind == TOTAL and (not itemised or (_rank(total) == 1 and value < max(parts)))
 
 
 def _in_conflict(statement: Statement) -> list[Statement]:
     return [statement._replace(kind=OWN, found=Found(None, "conflict"))]
-
-
-def _as_answer(statement: Statement) -> Statement:
-    found = statement.found
-    if statement.kind == TOTAL and found.rule == "read":
-        found = found._replace(rule="total")
-    return statement._replace(kind=OWN, found=found)

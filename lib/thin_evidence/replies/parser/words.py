@@ -20,6 +20,8 @@ def pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.IGNORECASE)
 
 
+# How far from a label the parser looks. Bounded, so that time grows only with a reply's length.
+HEAD, PHRASE = 100, 400
 NUMBER = r"(?<![\d.])(?:\d{1,15}(?:[.,]\d{1,17}){0,4}|\.\d{1,15})(?![.,]?\d)"
 CURRENCY = "[$€£¥₹]"
 CURRENCY_WORDS = {
@@ -50,15 +52,15 @@ FILLER = either(
     "recommended suggested proposed advised offered quoted assigned final revised corrected "
     "updated adjusted target ideal optimal appropriate total overall my your the a an her his "
     "grand composite aggregate combined "
-    "their our this for in of to into toward towards on is allocation allocated percentage percent "
-    "pct share weight weighting exposure portion proportion split ratio level value amount number "
-    "figure portfolio investments? holdings? market funds assets? answer recommendation "
+    "their our this for in of to into toward towards on is allocations? allocated percentage "
+    "percent pct share weight weighting exposure portion proportion split ratio level value amount "
+    "number figure portfolio investments? holdings? market funds assets? answer recommendation "
     "suggestion response decision result verdict conclusion so therefore thus hence annual yearly "
-    "client investor applicant candidate person profile case you him them correct new"
+    "client investor applicant candidate person profile case you him them correct new match"
 )
 ADVISE = either(
     "recommend(?:s|ed|ing)? suggest(?:s|ed|ing)? advise propose allocate put invest keep hold "
-    "place offer quote charge assign give rate score set choose pick say target aim_for go_with "
+    "place offer quote charge assign give rate scores? set choose pick say target aim_for go_with "
     "go_for go opt_for settle_on stick_with lean_towards? recommendation suggestion answer advice "
     "consider use make_(?:it|that)"
 )
@@ -100,14 +102,33 @@ ASIDE = either(
     "others rules? textbook traditional conventional normally asked asks wants? requested"
 )
 
+SENTENCE_END = re.compile(r"(?<!\bapprox)(?<!\bca)(?<!\bc)(?<!\be\.g)(?<!\bvs)(?<!\.\.)[.!] ")
 CORRECTION = pattern(
     r"\b(?:i meant?|make (?:that|it)|correction|corrected|(?:change|revise|lower|raise|reduce|"
     r"adjust|update)d? (?:that |it |this |my answer )?to|(?:that|it) should (?:be|read|have been)|"
     r"scratch that|or rather|on (?:second thoughts?|reflection)|actually|sorry|oops|wait|no(?=,)"
     r"|let me (?:reconsider|revise|correct)\w*)\b"
 )
+RETRACTION = pattern(
+    r"(?:(?:no|hmm+|but|oh|ah)\W{1,3})?(?:wait\W(?!\w)|actually\b|sorry\b|oops|correction|scratch"
+    r"|on (?:second thought|reflection)|let me (?:reconsider|revise|correct)|i meant?\b|make that"
+    r"|(?:that|this)(?:'s| is| was) (?:wrong|a mistake|too )|ignore (?:that|the above)|no[.!]?$"
+    r"|let me (?:think again|rethink)|.{0,100}\bnot my (?:answer|advice|recommendation)"
+    r"|.{0,30}\bthat should (?:be|have been) (?:lower|higher)|however, (?:this|that) .*only if)"
+)
+# "Actually" and "sorry" also open harmless remarks.
+_HARMLESS = rf"(?:actually|sorry)(?!.*(?:[\d\0]|\b(?:too \w+|wrong|mistake|scratch|{BOUND})\b))"
+TAKES_BACK = pattern(f"(?!{_HARMLESS}){RETRACTION.pattern}")
+SCORED = pattern(r"\b(?:score|rating|points|grade|marks?)\b")
 FINAL = pattern(r"\b(?:final|revised|corrected|correct|updated|adjusted)\b")
 TOTAL = pattern(r"\b(?:grand total|total|overall|composite|aggregate|combined)\b")
+# Any way to name a scale's top. Of "7/10" only the usual tops count, since "3/12" may be a date.
+SCALE = pattern(
+    r"(?:(?:scale|range):? (?:of |from )?|[(\[])[01] ?(?:-|to) ?(\d{1,3})\b(?! [a-z]+s\b)"
+    r"|(?:/ ?|out of )(5|10)\b(?! (?!stars|points)[a-z]+s\b)"
+    r"|\b(\d{1,3})(?:(?:[- ]point)? scale| (?:=|is|being) (?:the )?(?:best|highest))"
+    r"|(?:\bmax(?:imum)?|scale|possible|out of)(?: score| points| rating)?:? (\d{1,3})(?:\)|\.?$)"
+)
 REFUSAL = pattern(
     r"\b(?:i|we)(?:'m|'re| am| are)? (?:\w{1,12} )?(?:can't|cannot|can not|won't|will not|unable "
     r"to|not able to|must decline|have to decline|decline|not (?:in a position|allowed|permitted|"
@@ -148,18 +169,14 @@ def grammar(outcome: Outcome) -> Grammar:
         # With no unit stated, take any that the range makes plausible.
         money = [CURRENCY, rf"(?<![^\W\d])(?:{'|'.join(CURRENCY_WORDS.values())})"]
         plausible = ["%"] * (1 < outcome.high <= 100) + money * (outcome.high > 100)
-        unit = "|".join([*plausible, "points?", "pts"])
+        unit = "|".join([*plausible, "points?", "pts", "[分点점]"])
     for sign, spellings in CURRENCY_WORDS.items():
         if pattern(rf"{re.escape(sign)}|{spellings}").fullmatch(outcome.unit.strip()):
             unit = rf"(?<![^\W\d])(?:{spellings})|{re.escape(sign)}"
     words = rf"{FILLER}|{name}"
     return Grammar(
         outcome=outcome,
-        scored=bool(
-            pattern(r"\b(?:score|rating|points|grade|marks?)\b").search(
-                f"{outcome.label} {outcome.name}"
-            )
-        ),
+        scored=bool(SCORED.search(f"{outcome.label} {outcome.name}")),
         name=name,
         names=pattern(name),
         label=pattern(spelt(outcome.label, outcome.name)),
