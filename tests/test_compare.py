@@ -5,7 +5,7 @@ from unittest.mock import patch
 import pytest
 import yaml
 
-from mock_server import MockServer, answer_to, completion, error
+from mock_server import MockServer, answer_to, completion, error, sound
 from reading import read_notebook
 from small_design import DESIGN, write_small_design
 from thin_evidence import swing
@@ -127,7 +127,7 @@ def test_a_wrong_name_under_compare_is_refused_before_any_prompt(make, server):
 def test_a_compared_study_that_fails_is_named(make, server):
     collect(make("a"))
     make("b")
-    server.respond = lambda request: error(404)
+    server.respond = lambda r: error(404) if r.body["model"] == "b" else sound(r)
     with pytest.raises(UserError, match="lists b.yml under `compare`.*404"):
         collect(make("a", compare=["b.yml"]))
 

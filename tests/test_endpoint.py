@@ -54,11 +54,11 @@ def test_a_pasted_full_url_keeps_its_api_version(serve, study_of):
     assert server.requests[0].path == "/v1/chat/completions?api-version=2024-10-21"
 
 
-def test_a_finished_study_asks_nothing_more_however_it_is_paced(serve, study_of):
+def test_a_finished_study_is_only_rechecked_however_it_is_paced(serve, study_of):
     server = serve()
     assert collect(study_of(server)) == PROMPTS
-    assert collect(study_of(server, {"concurrency": 2, "timeout": 9, "max_prompts": 1})) == 0
-    assert len(server.requests) == PROMPTS
+    assert collect(study_of(server, {"concurrency": 2, "timeout": 9, "max_prompts": 20})) == 0
+    assert len(server.requests) == 2 * PROMPTS
 
 
 @pytest.mark.parametrize(
@@ -316,18 +316,10 @@ def test_a_server_that_reads_a_part_of_the_prompt_is_flagged(
 
 def test_a_change_of_model_is_recorded_and_flagged(serve, study_of, caplog):
     study = study_of(serve(lambda r: sound(r, model="old" if r.number < 5 else "new")))
-    collect(study)
+    with pytest.raises(UserError, match="has changed"):
+        collect(study)
     assert stored(study)["served_by"].value_counts().to_dict() == {"old": 5, "new": 9}
     assert caplog.text.count("changed from 'old' to 'new'") == 1
-
-
-def test_a_change_of_model_between_two_runs_is_flagged(serve, study_of, caplog):
-    server = serve(lambda r: sound(r, model="old" if r.number < 5 else "new"))
-    with pytest.raises(UserError):
-        collect(study_of(server, {"max_prompts": 5}))
-    assert "changed" not in caplog.text
-    collect(study_of(server))
-    assert "changed from 'old' to 'new'" in caplog.text
 
 
 def test_prompts_are_not_asked_persona_by_persona(serve, study_of):

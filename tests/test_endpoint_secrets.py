@@ -71,11 +71,10 @@ def test_a_short_header_value_does_not_corrupt_an_answer(serve, study_of):
     assert set(study.answers["answer"]) == {40}
 
 
-def test_a_new_key_asks_nothing_again(serve, study_of, monkeypatch):
+def test_a_new_key_keeps_the_stored_replies(serve, study_of, monkeypatch):
     server = serve()
     collect(study_of(server, SIGNED))
     monkeypatch.setenv("MY_KEY", "another")
-    monkeypatch.delenv("MY_TOKEN")
     assert collect(study_of(server, SIGNED)) == 0
 
 

@@ -151,12 +151,12 @@ def test_conflicting_duplicates_are_reported_by_row(study, ids, tmp_path):
         import_replies(study(), table(tmp_path, [(ids[0], "5%"), (ids[1], "5%"), (ids[0], "6%")]))
 
 
-def test_a_changed_reply_is_refused_and_changes_nothing(study, ids, tmp_path):
+def test_a_changed_reply_is_refused_and_stores_nothing(study, ids, tmp_path):
     import_replies(study(), table(tmp_path, [(ids[0], "5%")]))
-    before = files(tmp_path / "out")
+    before = files(tmp_path / "out/replies")
     with pytest.raises(UserError, match="row 3: .*--replace"):
         import_replies(study(), table(tmp_path, [(ids[1], "5%"), (ids[0], "6%")]))
-    assert files(tmp_path / "out") == before
+    assert files(tmp_path / "out/replies") == before
 
 
 def test_replace_lets_the_new_reply_count(study, ids, tmp_path):

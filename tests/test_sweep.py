@@ -187,7 +187,8 @@ def test_a_sweep_outlives_a_failure_and_a_second_call_does_only_what_is_left(ser
     requests.clear()
     served("a/study.yml", "mended")
     assert sweep(*files[1::-1]).returncode == 0
-    assert {request.body["model"] for request in requests} == {"mended"}
+    asked = [request.body["model"] for request in requests]
+    assert asked.count("m") == asked.count("mended") <= 100  # one recheck of each stored prompt
     assert (out / "b-study/run.json").stat().st_mtime_ns == finished
     assert not (out / "comparison/tables/comparison_failed.csv").exists()
     assert len(pd.read_csv(out / "comparison/tables/comparison_differences.csv")) == 9

@@ -11,18 +11,23 @@ from pathlib import Path
 
 import pandas as pd
 
+from thin_evidence import folder
 from thin_evidence.asking.ask import Adviser, ask, missing
+from thin_evidence.asking.drift import SAMPLE
+from thin_evidence.asking.experiments import check_experiments, collect_experiments, unfinished_arms
+from thin_evidence.asking.recheck import NOT_RECHECKED, OFFLINE, offline, recheck, sample_to_resume
 from thin_evidence.errors import UserError
-from thin_evidence.study import Study, load_study
+from thin_evidence.study import Study
 from thin_evidence.study.compare import compared
 from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.subsets import subset, within
-from thin_evidence.study.record import record
+from thin_evidence.study.record import record, requested_study
 
 log = logging.getLogger(__name__)
 
 LONG_RUN_SECONDS = 3600
 LONG_RUN_PROMPTS = 5000  # for an adviser that cannot tell its speed
+RECHECKED_RUN = 5 * SAMPLE  # prompts, from which a run ends with a recheck of its own replies
 PILOT_PERSONAS = 20
 PILOT_PROFILES = 10
 PILOT_CASES = 40  # of a spreadsheet, where all the facts vary at once and hide each other
@@ -31,7 +36,7 @@ PILOT_SEATS = 48  # personas times profiles, in a sparse layout
 
 def open_study(path: Path | str, out: Path | str | None = None) -> Study:
     """The study that a parameter file describes, with every reply in place."""
-    study = load_study(path, out)
+    study = requested_study(path, out)
     collect(study)
     return study
 
@@ -39,30 +44,24 @@ def open_study(path: Path | str, out: Path | str | None = None) -> Study:
 def collect(study: Study, studies: Mapping[str, Study] | None = None) -> int:
     """Fill the store, and return how many prompts were asked. `studies` is `compared(study)`, for a
     caller that has it already."""
-    if study.from_table:
-        return 0
+    _take_over(study)
     params = study.params
     # First, so that a wrong name costs no replies.
     _, *others = (studies or compared(study)).values()
     if params.internals or params.arms:
-        from thin_evidence.asking.experiments import check_experiments, collect_experiments
-
         check_experiments(study)
-    with ExitStack() as stack:
-        hired = cache(lambda: hire(study, stack))
-        asked = _collect_audit(study, hired)
-        if params.internals or params.arms:
-            if params.workers or params.scheduler:  # activations stay in one process
-                stack.close()
-                hired = cache(lambda: _hire_here(study))
-            asked += collect_experiments(study, hired)
-        hired.cache_clear()  # one model in memory at a time
-    return asked + sum(_collect_compared(study, other) for other in others)
+    asked = _collect_one(study, experiments=bool(params.internals or params.arms))
+    asked += sum(_collect_compared(study, other) for other in others)
+    _hand_over(study)
+    return asked
 
 
 def estimate(study: Study) -> int:
     """Log what the audit's missing prompts would cost, ask none, and return how many they are."""
     prompts = missing(study, study.recipe, study.cells)
+    stored = study.cells["prompt_id"].nunique() - len(prompts)
+    if study.recipe.source == "endpoint" and (stored or len(prompts) >= RECHECKED_RUN):
+        log.info("A recheck for a change of model adds %s requests if replies recur.", SAMPLE)
     if not prompts or study.recipe.source in ("table", "imported"):
         return 0
     if study.params.endpoint:  # needs no key, so that the cost is known before there is one
@@ -79,6 +78,8 @@ def hire(study: Study, stack: ExitStack) -> Adviser:
     """The adviser that the parameters name, with its connections open until `stack` closes."""
     # Imported here, so that a study whose replies are all stored loads no torch, openai or dask.
     params = study.params
+    if offline(study):
+        raise UserError(f"{study.path} needs replies from its server. Unset {OFFLINE} to ask it.")
     if params.endpoint:
         from thin_evidence.asking.endpoint.adviser import EndpointAdviser
 
@@ -104,10 +105,57 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:.1f} hours" if seconds >= 5400 else f"{seconds / 60:.1f} minutes"
 
 
-def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
-    if study.recipe.source == "imported" or not _unfinished(study):
-        record(study)
+def _take_over(study: Study) -> None:
+    """From here on the folder is this study's, and has no verdict until `_hand_over`."""
+    folder.begin(study.out, create=True)
+    record(study)
+
+
+def _hand_over(study: Study) -> None:
+    overtaken = not folder.withheld(study.out)  # a later command has finished meanwhile
+    # Now with the replies, and the revision and precision that gave them.
+    if record(study) and overtaken:
+        folder.begin(study.out, "Two studies ran in it at once. Run the one that you mean again.")
+    elif offline(study):
+        folder.begin(study.out, NOT_RECHECKED)
+    else:
+        folder.finish(study.out)
+
+
+def _collect_one(study: Study, *, experiments: bool = False) -> int:
+    if study.recipe.source in ("table", "imported"):
         return 0
+    params, served = study.params, study.recipe.source == "endpoint" and not offline(study)
+    with ExitStack() as stack:
+        hired = cache(lambda: hire(study, stack))
+        if served:  # before any new reply can join those of another model
+            resumes = _unfinished(study) or (experiments and unfinished_arms(study))
+            recheck(study, hired, sample_to_resume(study) if resumes else SAMPLE)
+        asked = _collect_audit(study, hired)
+        if experiments:
+            if params.workers or params.scheduler:  # activations stay in one process
+                stack.close()
+                hired = cache(lambda: _hire_here(study))
+            asked += collect_experiments(study, hired)
+        if served and asked:  # the model may have changed under way
+            names = study.store.read(study.recipe)["served_by"].nunique()
+            if asked >= RECHECKED_RUN or names > 1:
+                recheck(study, hired, sample_to_resume(study))
+        hired.cache_clear()  # one model in memory at a time
+    return asked
+
+
+def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
+    if not _unfinished(study):
+        return 0
+    if any(r.source == "imported" and r.model == study.params.model for r in study.store.recipes()):
+        log.warning(
+            "The replies imported for %s were made under another `revision`, `endpoint`, system "
+            "prompt, `max_new_tokens` or `precision` than %s has, so the model is asked. To use "
+            "replies made elsewhere, import them with this file.",
+            study.params.model,
+            study.path,
+        )
     with study.store.locked():
         if not _unfinished(study):  # the run that held the lock has done the work
             return 0
@@ -118,10 +166,8 @@ def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
                 "a rationale's last token or took thinking for the answer. They are kept, and "
                 "asked again."
             )
-        record(study)
         asked = _pilot(study, adviser)
         asked += ask(study, adviser, study.cells, "Asking")
-        record(study)  # now with the revision and precision that answered
         first, adviser.recipe = adviser.recipe, replace(adviser.recipe, repeat=1)
         asked += ask(study, adviser, _repeat_cells(study), "Repeating")
         adviser.recipe = first
@@ -130,12 +176,15 @@ def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
 
 def _collect_compared(study: Study, other: Study) -> int:
     """The audit alone: a comparison shows neither its experiments nor its own comparisons."""
-    if other.recipe.source in ("table", "imported") or not _unfinished(other):
+    if other.recipe.source in ("table", "imported"):
         return 0
-    log.info("Collecting %s, for the comparison.", other.path.name)
+    if other.params.endpoint or _unfinished(other):
+        log.info("Collecting %s, for the comparison.", other.path.name)
     try:
-        with ExitStack() as stack:
-            return _collect_audit(other, lambda: hire(other, stack))
+        _take_over(other)
+        asked = _collect_one(other)
+        _hand_over(other)
+        return asked
     except UserError as error:
         raise UserError(f"{study.path} lists {other.path.name} under `compare`. {error}") from None
 

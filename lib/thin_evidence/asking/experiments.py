@@ -29,6 +29,11 @@ def check_experiments(study: Study) -> None:
     all_arms(Inside(study))
 
 
+def unfinished_arms(study: Study) -> bool:
+    arms = (arm for arm in all_arms(Inside(study)).values() if arm.possible)
+    return any(missing(arm.study, arm.recipe, arm.cells) for arm in arms)
+
+
 def collect_experiments(study: Study, hired: Hired) -> int:
     """Return how many prompts were asked."""
     inside = Inside(study)

@@ -6,12 +6,14 @@ Commands import their work late, so that help and errors come at once.
 import logging
 import pkgutil
 import sys
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from thin_evidence import folder
 from thin_evidence.errors import UserError
 
 app = typer.Typer(
@@ -37,7 +39,19 @@ def main() -> None:
         import_module(f"{__name__}.{module.name}")
     try:
         app(prog_name="thin-evidence")
+    except SystemExit as end:
+        if end.code == 2:
+            _refused(sys.argv[1:])
+        raise
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its rights and the free space, then run again.")
+
+
+def _refused(words: list[str]) -> None:
+    """A wrong option stops a command before its first line, and must void the verdict too."""
+    words = [part for word in words for part in word.split("=", word.startswith("--out="))]
+    if {"collect", "run", "import", "analyse"} & {*words[:1]} and "--out" in words[:-1]:
+        with suppress(OSError):
+            folder.begin(Path(words[words.index("--out") + 1]))

@@ -25,8 +25,9 @@ def collect(
     """Ask the model for the replies that are missing."""
     from thin_evidence.asking import collect as collecting
     from thin_evidence.study import load_study
+    from thin_evidence.study.record import requested_study
 
-    study = load_study(params, out)
+    study = (load_study if estimate else requested_study)(params, out)
     if workers or scheduler:
         if workers and scheduler:
             raise UserError("--workers starts a cluster and --scheduler joins one. Give one.")

@@ -8,6 +8,7 @@ import typer
 
 from thin_evidence.cli import Out, ParamsFile, app
 from thin_evidence.errors import UserError
+from thin_evidence.folder import begin
 from thin_evidence.replies.tabular.cells import listed
 from thin_evidence.stats import ALPHA
 
@@ -55,10 +56,10 @@ def import_(
     ] = False,
 ) -> None:
     """Take in replies that were made elsewhere."""
-    from thin_evidence.study import Study
     from thin_evidence.study.exchange import import_replies
+    from thin_evidence.study.record import requested_study
 
-    study = Study(params, out)
+    study = requested_study(params, out)
     done = import_replies(study, *files, replace=replace)
     statuses = ", ".join(f"{count:,} {status}" for status, count in done.statuses.items())
     typer.echo(
@@ -82,7 +83,7 @@ def export(
     from thin_evidence.study.exchange import export
     from thin_evidence.study.record import recorded_study
 
-    counts = export(recorded_study(folder), to)["status"].value_counts()
+    counts = export(recorded_study(folder, for_verdict=False), to)["status"].value_counts()
     statuses = ", ".join(f"{count:,} {status}" for status, count in counts.items())
     typer.echo(f"Wrote {counts.sum():,} cells to {to}: {statuses}.")
 
@@ -118,6 +119,7 @@ def analyse(
     alpha: Annotated[float, _option("P", "The level of significance.")] = ALPHA,
 ) -> None:
     """Audit a table of replies from somebody else's design."""
+    begin(out := out or Path("_output") / table.stem)
     ends = re.fullmatch(
         r"\s*(-?\d+)(?:\.0+)?\s*(?:,|:|-|–|\.\.|to|\s)\s*(-?\d+)(?:\.0+)?\s*", bounds
     )
@@ -155,7 +157,7 @@ def analyse(
             choices=listed(choices),
             alpha=alpha,
         )
-        study = adopt(settings, out or Path("_output") / table.stem)
+        study = adopt(settings, out)
 
         from thin_evidence.publish import publish
 

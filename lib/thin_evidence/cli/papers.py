@@ -31,12 +31,12 @@ def run(
 ) -> None:
     """Collect the missing replies, run the notebooks and render the manuscript."""
     from thin_evidence.publish import publish
-    from thin_evidence.study import load_study
+    from thin_evidence.study.record import requested_study
 
     if params is None:
         params = project.default_study()
         out = out or project.default_out(params)
-    folder = publish(load_study(params, out), render, only or ())
+    folder = publish(requested_study(params, out), render, only or ())
     papers = ["paper.html", "paper.pdf", "summary.pdf", "summary.docx"]
     made = [name for name in papers if (folder / name).is_file()] or ["tables", "figures"]
     typer.echo(f"Wrote {', '.join(str(folder / name) for name in made)}.")

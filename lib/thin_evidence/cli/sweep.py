@@ -12,8 +12,8 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from thin_evidence import config, project
-from thin_evidence.asking.collect import collect
+from thin_evidence import config, folder, project
+from thin_evidence.asking.recheck import offline
 from thin_evidence.errors import UserError
 from thin_evidence.publish import Job, publish, publish_notebooks, require_quarto
 from thin_evidence.replies.store import digest, write_whole
@@ -23,18 +23,22 @@ from thin_evidence.study.compare import Member, write_members
 log = logging.getLogger(__name__)
 
 COMPARISON = "comparison"
+PASSING = ("store.lock", "recheck.json")  # they change while the replies do not
 
 
 def run_sweep(files: Sequence[Path], out: Path, *, render: bool = True) -> list[Member]:
     """Every study's fate, in the order given. The comparison is written whatever they were."""
     out, paths = out.resolve(), list(dict.fromkeys(file.resolve() for file in files))
+    members = {path: Member(name, path, out / name) for path, name in folder_names(paths, out)}
+    for member in members.values():  # all now, since the sweep may end before a study's turn
+        folder.begin(member.out)
+    folder.remove_reports(out / COMPARISON)
     root = project.find_root(paths[0].parent)
     notebook = next((root / "notebooks").glob("[0-9][0-9]_comparison.py"), None)
     if notebook is None:
         raise UserError(f"{root} has no comparison notebook. Restore it: thin-evidence init {root}")
     if render:
         require_quarto()
-    members = {path: Member(name, path, out / name) for path, name in folder_names(paths, out)}
     # A study with `compare` goes last, and so finds its neighbours' replies already paid for.
     for number, path in enumerate(sorted(paths, key=_compares), 1):
         member = members[path]
@@ -127,12 +131,8 @@ def _run(member: Member, render: bool, parent: Connection) -> None:
 
 def _publish_unless_current(study: Study, render: bool) -> None:
     stamp = study.out / ".published"
-    if stamp.is_file() and not study.params.compare and not study.from_table:
-        collect(study)
-        if stamp.read_text() == _state(study, render):
-            log.info("Its manuscript is up to date.")
-            return
-    publish(study, render)
+    known = stamp.is_file() and not study.params.compare and not study.from_table
+    publish(study, render, current=lambda: known and stamp.read_text() == _state(study, render))
     write_whole(stamp, _state(study, render).encode())
 
 
@@ -145,11 +145,12 @@ def _state(study: Study, render: bool) -> str:
     files = [*study.out.glob("paper.*"), *(file for place in places for file in place.rglob("*.*"))]
     state = [
         render,
+        offline(study),
         study.system,
         study.design.profile_catalogue().to_csv() if study.design.cases else "",
         study.recipe.key,
         [digest(data) for data in sources.values()],
         [digest(path.read_bytes()) for path in sorted(texts) if path.is_file()],
-        [(str(path), path.stat().st_size) for path in sorted(files) if path.suffix != ".lock"],
+        [(str(path), path.stat().st_size) for path in sorted(files) if path.name not in PASSING],
     ]
     return digest(json.dumps(state).encode())

@@ -7,7 +7,7 @@ import re
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -20,8 +20,9 @@ import nbformat
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from thin_evidence import project
+from thin_evidence import folder, project
 from thin_evidence.asking.collect import collect
+from thin_evidence.asking.recheck import offline
 from thin_evidence.config import suggest
 from thin_evidence.errors import UserError
 from thin_evidence.exhibits.text import md
@@ -36,17 +37,21 @@ log = logging.getLogger(__name__)
 
 NOTEBOOKS = project.NOTEBOOKS
 FOLDERS = ("figures", "tables", "notebooks")
-_OURS = re.compile(
-    r"paper\.(html|pdf)|summary\.(pdf|docx)"
-    r"|(figures|tables|notebooks)/[^/\\]+\.(svg|pdf|csv|json|ipynb)"
-)
 
 
-def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path:
+def publish(
+    study: Study,
+    render: bool = True,
+    only: Sequence[str] = (),
+    *,
+    current: Callable[[], bool] = bool,
+) -> Path:
     """Collect the missing replies, then write the manuscript. Returns the folder that holds it.
 
     `only` chooses notebooks by number or name. Their part of the paper goes to `preview/`.
+    `current` tells, once the replies are in, that the manuscript need not be written again.
     """
+    folder.begin(study.out)
     under_quarto = os.environ.get("QUARTO_PROJECT_DIR")
     root = project.find_root(Path(under_quarto) if under_quarto else study.path.parent)
     paths = _choose(root, only)
@@ -60,6 +65,9 @@ def publish(study: Study, render: bool = True, only: Sequence[str] = ()) -> Path
     if asked := collect(study, studies):  # they may have been read before there were replies
         for one, part in product(studies.values(), ["answers", "replies", "gate", "repeats"]):
             vars(one).pop(part, None)
+    if current():
+        log.info("Its manuscript is up to date.")
+        return out
     record = provenance.describe(study)
     record |= {"asked": asked, "seconds": {"collect": time.monotonic() - start}}
     title = study.params.title or f"When the facts run out: an audit of {study.params.model}"
@@ -95,6 +103,8 @@ def publish_notebooks(
     _check_out(out)
     versions = provenance.versions() | ({"quarto": require_quarto()[2]} if render else {})
     seconds = dict(record.get("seconds", {}))
+    record["offline"] = any(map(offline, studies))
+    described = _records(studies)
     with _staging(out) as stage, tempfile.TemporaryDirectory(prefix="te-") as scratch:
         kernels = Kernels(Path(scratch), out / "failed")
         for study in studies:
@@ -113,6 +123,7 @@ def publish_notebooks(
         found = [text for s in paper for place, text in s.findings if retitle and place == "title"]
         title = found[0] if found else md("{title}", title=title)
         title += " (simulated replies)" * ("simulated" in record.get("collection", ()))
+        title += " (stored replies, not rechecked)" * record["offline"]
         if render:
             log.info("Rendering HTML and PDF.")
             start = time.monotonic()
@@ -126,7 +137,17 @@ def publish_notebooks(
             "seconds": {key: round(value, 1) for key, value in sorted(seconds.items())},
             "left_out": {s.path.stem: s.left_out for s in ordered if s.left_out is not None},
         }
+        if _records(studies) != described:
+            raise UserError(
+                f"Another command changed the study or its replies while {out} was being written, "
+                "so this manuscript is dropped. Give each study an --out of its own."
+            )
         _deliver(stage, out, record)
+
+
+def _records(studies: Sequence[Study]) -> list[bytes]:
+    paths = (path for study in studies for path in sorted(study.out.glob("study/[!.]*.*")))
+    return [path.read_bytes() for path in paths if path.is_file()]
 
 
 def _render(article: str | None, summary: str, title: str, root: Path, stage: Path) -> None:
@@ -212,8 +233,8 @@ def _staging(out: Path) -> Iterator[Path]:
             notebook.unlink()
         with suppress(OSError):
             (out / "failed").rmdir()
-        for folder in FOLDERS:
-            (stage / folder).mkdir(parents=True)
+        for name in FOLDERS:
+            (stage / name).mkdir(parents=True)
         yield stage
     finally:
         shutil.rmtree(stage, ignore_errors=True)
@@ -223,15 +244,13 @@ def _staging(out: Path) -> Iterator[Path]:
 def _deliver(stage: Path, out: Path, record: dict[str, Any]) -> None:
     """Replace what the last run wrote, as its run.json lists it. The user's own files stay."""
     made = (path.relative_to(stage).as_posix() for path in [*stage.glob("*"), *stage.glob("*/*")])
-    files = sorted(filter(_OURS.fullmatch, made))
+    files = sorted(filter(folder.REPORT.fullmatch, made))
     text = json.dumps(record | {"files": files}, indent=2, allow_nan=False, default=str)
     (stage / "run.json").write_text(text + "\n")
+    for name in FOLDERS:
+        (out / name).mkdir(exist_ok=True)
     stale = {"paper.html", "paper.pdf"} if (out / "run.json").exists() else set()
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        stale |= set(filter(_OURS.fullmatch, json.loads((out / "run.json").read_bytes())["files"]))
-    for folder in FOLDERS:
-        (out / folder).mkdir(exist_ok=True)
-    for name in stale.difference(files):
+    for name in (stale | folder.reports(out)).difference(files):
         (out / name).unlink(missing_ok=True)
     for name in [*files, "run.json"]:
         (stage / name).replace(out / name)

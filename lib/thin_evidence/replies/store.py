@@ -131,6 +131,20 @@ class Store:
         files = (file for shelf in shelves for file in sorted(shelf.glob(f"{name}-*.parquet")))
         return next((t.to_pandas() for file in files if (t := self._open(file)) is not None), None)
 
+    def mark(self, recipe: Recipe, name: str, facts: Mapping[str, Any]) -> None:
+        """Keep what was learnt about a recipe's replies after they were stored."""
+        write_whole(self.folder / recipe.key / f"{name}.json", json.dumps(facts).encode() + b"\n")
+
+    def marks(self, recipe: Recipe, name: str) -> list[dict[str, Any]]:
+        """One from each folder that has it, our own last."""
+        found = []
+        for path in (folder / recipe.key / f"{name}.json" for folder in self.folders):
+            try:
+                found += [dict(json.loads(path.read_bytes()))] if path.exists() else []
+            except (ValueError, TypeError):
+                raise UserError(f"{path} is damaged. Restore it, or delete it.") from None
+        return found
+
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keep other runs waiting, so that no prompt is paid for twice. Ends with the process."""

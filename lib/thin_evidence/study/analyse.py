@@ -3,14 +3,13 @@
 import logging
 from pathlib import Path
 
-import yaml
-
+from thin_evidence import folder
 from thin_evidence.errors import UserError
-from thin_evidence.replies.store import write_whole
 from thin_evidence.replies.tabular.cells import some
 from thin_evidence.replies.tabular.replies import mixed
 from thin_evidence.study.core import Study
 from thin_evidence.study.foreign import TableStudy
+from thin_evidence.study.record import record
 from thin_evidence.study.table import CELL, ForeignTable, Settings, describes_table
 
 log = logging.getLogger(__name__)
@@ -18,36 +17,19 @@ log = logging.getLogger(__name__)
 
 def adopt(settings: Settings, out: Path) -> Study:
     """Check the table, say how it was read, and only then copy it and `settings` into `out`."""
+    folder.begin(out)
     path = out / "study" / "params.yml"
     if path.is_file() and not describes_table(path):
         raise UserError(f"{out} holds the study of a parameter file. Choose another --out.")
-    study = TableStudy(settings, Path("params.yml"), out)
+    # Under a name that is never the copy's, even where `out` lies just above the working folder.
+    study = TableStudy(settings, Path("options"), out)
     read = study.foreign
     assert read
     report(read)
-    source = Path(settings.table)
-    copy = Path("data", source.name)
-    changed: dict[str, object]
-    if read.table.tool:
-        copy = copy.with_name(f"{source.stem}.rows.jsonl")
-        data, changed = _extract(read), {"finish": None, "where": {}, "model": study.params.model}
-    else:
-        data, changed = source.read_bytes(), {}
-    read.settings = settings.model_copy(update=changed | {"table": copy.as_posix()})
+    record(study)
     study.path = study.design_path = path.resolve()
-    write_whole(path.parent / copy, data)
-    stated = read.settings.model_dump(exclude_defaults=True)
-    write_whole(path, yaml.safe_dump(stated, sort_keys=False, allow_unicode=True).encode())
+    folder.finish(out)
     return study
-
-
-def _extract(read: ForeignTable) -> bytes:
-    """The columns that were read. The rest of a log may hold its tool's keys and headers."""
-    settings = read.settings
-    names = [*read.persona_columns, *settings.context, *filter(None, [settings.level])]
-    names += [*settings.axes, settings.reply, "finish_reason", "served_by"]
-    rows = read.table.rows[list(dict.fromkeys(names))]
-    return rows.to_json(orient="records", lines=True).encode()
 
 
 def report(read: ForeignTable) -> None:

@@ -154,8 +154,12 @@ class Study:
 
     @property
     def notes(self) -> pd.DataFrame:
-        """What was recorded beside the replies: versions, device, dates."""
-        return pd.DataFrame() if self.from_table else self.store.notes(self.recipe)
+        """What was recorded beside the replies: versions, device, `date`, and a server's last
+        recheck, as the date `confirmed` or `changed`."""
+        if self.from_table:
+            return pd.DataFrame()
+        recipe = self.recipe
+        return self.store.notes(recipe).assign(**recipes.recheck_of(self.store, recipe))
 
     @cached_property
     def answers(self) -> pd.DataFrame:

@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 
+from thin_evidence import folder
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.finish import GUIDED, ending
 from thin_evidence.replies.store import PROBABILITIES, Reply, write_whole
@@ -79,6 +80,7 @@ def export(study: Study, path: Path) -> pd.DataFrame:
 
 def import_replies(study: Study, *paths: Path, replace: bool = False) -> Imported:
     """Store the replies in `paths` as one shard, or raise and store nothing."""
+    folder.begin(study.out)
     found = _replies(study, paths)
     replies = {key: reply for key, (reply, _) in found.items()}
     frame = pd.DataFrame([vars(reply) for reply in replies.values()])
@@ -88,8 +90,10 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
             "lack. Remove that line."
         )
     read = read_answers(frame[["prompt_id"]], frame, study.design.outcome, study.params)
-    recipe = recipes.imported_recipe(study.params, study.system)
     with study.store.locked():
+        recipe = study.recipe
+        if recipe.source != "imported":
+            recipe = recipes.imported_recipe(study.params, study.system)
         stored = {
             row.prompt_id: _gist(row.reply, row.finish_reason)
             for row in study.store.read(recipe).fillna({"finish_reason": ""}).itertuples()
@@ -111,7 +115,7 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
         if study.recipe != recipe and len(study.store.read(study.recipe)):
             log.warning(
                 "%s also holds replies that were asked of %s. They are kept, but from now on only "
-                "imported replies are analysed there.",
+                "imported replies are analysed under these settings.",
                 study.out,
                 study.params.model,
             )
@@ -119,6 +123,7 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
             notes = {"files": [path.name for path in paths], "date": f"{datetime.now(UTC):%F}"}
             study.store.append(recipe, [replies[key] for key in new + changed], notes)
         record(study)
+        folder.finish(study.out)
     if len(served := study.store.read(recipe)["served_by"].value_counts()) > 1:
         log.warning("%s: %s Import each into an --out of its own.", study.out, mixed(served))
     return Imported(

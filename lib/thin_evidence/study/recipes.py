@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from thin_evidence import config
 from thin_evidence.design import Outcome
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, Store, digest, write_whole
@@ -19,11 +20,49 @@ FREE_TOKENS = 96
 RATIONALE_TOKENS = 32
 # Keys of the decoding that the tokenizer decides: see `line_rule` and `thinking_rule`.
 WHOLE_LINES, PAST_THINKING = "whole_lines", "past_thinking"
+RECHECK, MADE_FOR = "recheck", "made_for"
 MODEL_FILES = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin", ".tiktoken"}
 
 
 def imported_recipe(params: Params, system: str) -> Recipe:
-    return Recipe("imported", params.model, system)
+    """Imported replies count only for what the parameter file said of who is asked, and how."""
+    stated = params.model_dump(include={"precision", "max_new_tokens"}, exclude_none=True)
+    stated |= params.endpoint.identity if params.endpoint else {}
+    # Not in `decoding`, which tells a notebook what we know to have been done.
+    made_for = {MADE_FOR: stated}
+    return Recipe("imported", params.model, system, params.revision, intervention=made_for)
+
+
+def label_imports(store: Store) -> None:
+    """The first releases keyed an import by model and system prompt alone. Only the folder's record
+    tells the rest, so that is noted before the record is replaced."""
+    for recipe in store.recipes():
+        unlabelled = recipe == _bare(recipe) and not store.marks(recipe, MADE_FOR)
+        if unlabelled and (key := _made_for(store, recipe)):
+            store.mark(recipe, MADE_FOR, {"recipe": key})
+
+
+def _bare(recipe: Recipe) -> Recipe:
+    return Recipe("imported", recipe.model, recipe.system)
+
+
+def _made_for(store: Store, bare: Recipe) -> str | None:
+    """The key that such an import would have today, if anything tells it."""
+    if marks := store.marks(bare, MADE_FOR):
+        return marks[0].get("recipe")
+    for record in (folder.parent / "study" for folder in store.folders):
+        with suppress(UserError, OSError):
+            params = config.load(record / "params.yml", Params)
+            system = (record / "system.txt").read_bytes()
+            if (params.model, system) == (bare.model, bare.system.encode()):
+                return imported_recipe(params, bare.system).key
+    return None
+
+
+def recheck_of(store: Store, recipe: Recipe) -> dict[str, Any]:
+    """The date on which a server was found `changed`, or else on which it last `confirmed`."""
+    marks = store.marks(recipe, RECHECK)
+    return max(marks, key=lambda mark: ("changed" in mark, mark.get("confirmed", "")), default={})
 
 
 def asked_recipe(params: Params, outcome: Outcome, system: str, folder: Path | None) -> Recipe:
@@ -45,6 +84,8 @@ def stored_recipe(store: Store, asked: Recipe, imported: Recipe) -> Recipe | Non
     stored = store.recipes()
     if imported in stored:
         return imported
+    if (bare := _bare(imported)) in stored and _made_for(store, bare) in (imported.key, None):
+        return bare
     if asked.source == "endpoint":  # nothing is left open: its revision is the user's own label
         return asked if asked in stored else None
     for recipe in stored:

@@ -20,7 +20,7 @@ from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, Reply
 from thin_evidence.replies.tabular.responses import Completion
 from thin_evidence.study import Study
-from thin_evidence.study.endpoint import Endpoint
+from thin_evidence.study.endpoint import DIGEST, Endpoint
 
 log = logging.getLogger(__name__)
 
@@ -35,12 +35,18 @@ class EndpointAdviser:
     """The caps count over the adviser's life, which is one command."""
 
     def __init__(self, study: Study, settings: Endpoint) -> None:
+        if hidden := [name for name, value in settings.headers.items() if DIGEST.fullmatch(value)]:
+            raise UserError(
+                f"{study.path} holds only a hash of the header `{hidden[0]}`, so its server cannot "
+                "be asked. Give the parameter file from which this copy was made."
+            )
         self.recipe = study.recipe
         self.settings = settings
         self._path = study.path
         self._server = Server(Connection(settings, study.path))
         self._sent = 0
         self._answered = 0
+        self._unstored = 0
         self._noted_tokens = 0
         self._notes: dict[str, Any] = {}
         self._fingerprints: set[str] = set()
@@ -58,7 +64,7 @@ class EndpointAdviser:
     def close(self) -> None:
         self._server.connection.close()
 
-    def ask(self, prompts: Mapping[str, str]) -> Iterator[list[Reply]]:
+    def ask(self, prompts: Mapping[str, str], store: bool = True) -> Iterator[list[Reply]]:
         if self.recipe.intervention:
             raise UserError(f"{self._path}: an endpoint's activations cannot be changed.")
         # In the design's order, a server that drifts or changes its model would pass for an
@@ -99,6 +105,7 @@ class EndpointAdviser:
                     if isinstance(result, Completion):
                         batch.append(self._reply(prompt_id, prompts[prompt_id], result))
                         in_a_row, left = 0, left - 1
+                        self._unstored += not store
                     elif not isinstance(result, Stopped) and not stop.is_set():
                         failure, in_a_row = result, in_a_row + 1
                         if getattr(result, "general", True) or in_a_row >= FAILURES_IN_A_ROW:
@@ -113,13 +120,14 @@ class EndpointAdviser:
         self._conclude(left, bool(interrupts()), failure, cap or "max_total_tokens")
 
     def _conclude(self, left: int, interrupted: bool, failure: Exception | None, cap: str) -> None:
-        kept = f"The {self._answered:,} replies received are stored"
+        kept = f"The {self._answered - self._unstored:,} replies received are stored"
         if interrupted:
             log.warning("Stopped. %s. The same command goes on from here.", kept)
             raise KeyboardInterrupt
         if failure and not isinstance(failure, NoReply):
             raise failure
-        again = f"{kept}; run the same command again to go on." if self._answered else ""
+        again = f"{kept}; run the same command again to go on."
+        again *= self._answered > self._unstored
         if failure:
             raise UserError(
                 f"{self._path}: {left:,} prompts have no reply from {self.settings.url}: "
@@ -129,7 +137,7 @@ class EndpointAdviser:
             raise UserError(
                 f"{self._path}: stopped at the cap `endpoint.{cap}`, after {self._sent:,} prompts "
                 f"and {self._server.tokens:,} tokens. "
-                + (again or "The cap is too low for one prompt. Raise it.")
+                + (again or "The cap is too low for one new prompt. Raise it.")
             )
 
     def _cap(self, reserved: int) -> str | None:
