@@ -27,7 +27,7 @@ from thin_evidence.publish import build, publish
 from thin_evidence.replies.store import Recipe, Reply
 from thin_evidence.study import Study
 from thin_evidence.study.exchange import import_replies
-from thin_evidence.study.record import recorded_study
+from thin_evidence.study.record import recorded_study, requested_study
 
 pytest_plugins = ["endpoint_fixtures"]
 
@@ -368,6 +368,8 @@ def test_a_table_named_in_a_file_becomes_the_folders_study(serve, study_of, tmp_
     (tmp_path / "table.yml").write_text(settings)
     collect(Study(tmp_path / "table.yml", study.out))
     assert len(recorded_study(study.out).foreign.replies) == 12
+    assert requested_study("out/study/params.yml").out == study.out
+    assert requested_study("table.yml").out == project.default_out("table.yml")
 
 
 def test_an_earlier_designs_lexicon_does_not_stay(serve, study_of, tmp_path):

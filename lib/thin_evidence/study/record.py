@@ -1,7 +1,6 @@
 """A copy of a study's settings in its output folder, for commands that are given only that."""
 
 import json
-from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -20,10 +19,11 @@ SEAL, LEXICON = "replies.txt", "design.lexicon.yml"
 
 def requested_study(path: Path | str, out: Path | str | None = None) -> Study:
     """The study that is asked of `out` now. If it does not even load, the earlier one is void."""
-    path, default = Path(path), project.default_out(path)
-    with suppress(UserError):
-        default = path.resolve().parents[1] if not out and describes_table(path) else default
-    folder.begin(Path(out or default))
+    path = Path(path)
+    if not out:
+        copy = path.resolve().parts[-2:] == ("study", "params.yml") and path.is_file()
+        out = path.resolve().parents[1] if copy and describes_table(path) else None
+    folder.begin(out := Path(out or project.default_out(path)))
     return Study(path, out)
 
 
