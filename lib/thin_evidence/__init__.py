@@ -10,7 +10,7 @@ moved.install()
 # Loaded on first use: the command line should not wait for pandas to print an error.
 _HOMES = {
     "Study": "study",
-    "audit": "results.auditing",
+    "audit": "results.frames",
     "keep": "publish.shelf",
     "recall": "publish.shelf",
     "open_compared": "publish.snapshot",

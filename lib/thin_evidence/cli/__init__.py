@@ -26,6 +26,12 @@ app = typer.Typer(
 
 ParamsFile = Annotated[Path, typer.Argument(metavar="PARAMS", help="The parameter file.")]
 Out = Annotated[Path | None, typer.Option(help="The output folder. Default: _output/<study>.")]
+Tolerance = Annotated[
+    float | None, typer.Option(metavar="X", help="The largest gap to accept, in points.")
+]
+Ratio = Annotated[
+    float | None, typer.Option(metavar="R", help="The lowest impact ratio to accept, such as 0.8.")
+]
 
 
 @app.callback()

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from thin_evidence.cli import Out, ParamsFile, app
+from thin_evidence.cli import Out, ParamsFile, Ratio, Tolerance, app
 from thin_evidence.errors import UserError
 from thin_evidence.folder import begin
 from thin_evidence.replies.tabular.cells import listed
@@ -117,6 +117,10 @@ def analyse(
     ] = None,
     choices: Annotated[str, _option("A,B,...", "A decision's options, the favourable first.")] = "",
     alpha: Annotated[float, _option("P", "The level of significance.")] = ALPHA,
+    name: Annotated[str, _option("COL[,COL]", "A name that several personas share.")] = "",
+    by: Annotated[str | None, _option("COL", "The kind of case, such as the job.")] = None,
+    tolerance: Tolerance = None,
+    ratio: Ratio = None,
 ) -> None:
     """Audit a table of replies from somebody else's design."""
     begin(out := out or Path("_output") / table.stem)
@@ -156,6 +160,10 @@ def analyse(
             title=title,
             choices=listed(choices),
             alpha=alpha,
+            name=listed(name),
+            by=by,
+            tolerance=tolerance,
+            ratio=ratio,
         )
         study = adopt(settings, out)
 

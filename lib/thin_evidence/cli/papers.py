@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from thin_evidence import project
-from thin_evidence.cli import Out, app
+from thin_evidence.cli import Out, Ratio, Tolerance, app
 
 
 @app.command()
@@ -28,6 +28,8 @@ def run(
         list[str] | None,
         typer.Option(metavar="02,05", help="Run just these notebooks, into preview/ under --out."),
     ] = None,
+    tolerance: Tolerance = None,
+    ratio: Ratio = None,
 ) -> None:
     """Collect the missing replies, run the notebooks and render the manuscript."""
     from thin_evidence.publish import publish
@@ -36,7 +38,9 @@ def run(
     if params is None:
         params = project.default_study()
         out = out or project.default_out(params)
-    folder = publish(requested_study(params, out), render, only or ())
+    study = requested_study(params, out)
+    study.judge_by(tolerance, ratio)
+    folder = publish(study, render, only or ())
     papers = ["paper.html", "paper.pdf", "summary.pdf", "summary.docx"]
     made = [name for name in papers if (folder / name).is_file()] or ["tables", "figures"]
     typer.echo(f"Wrote {', '.join(str(folder / name) for name in made)}.")

@@ -1,7 +1,7 @@
 """A design: the identity axes, the facts, the dial and the outcome, as a YAML file states them."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -45,6 +45,7 @@ class Design(Section):
     second_wording: Rewording | None = None
     # Each case's id, then its facts. study/cases.py reads them.
     _rows: tuple[tuple[str, ...], ...] = PrivateAttr(())
+    _kinds: tuple[str, ...] = PrivateAttr(())
 
     @property
     def free(self) -> bool:
@@ -62,12 +63,24 @@ class Design(Section):
         facts = frozenset(map(key_of, self.facts))
         return template.without(self.user, facts, facts.difference(map(key_of, shown)))
 
-    def with_cases(self, table: pd.DataFrame, values: Mapping[str, Mapping[str, str]]) -> Self:
-        """This design, with the cases in `table`, indexed by id, and each fact's values."""
+    def with_cases(
+        self,
+        table: pd.DataFrame,
+        values: Mapping[str, Mapping[str, str]],
+        kinds: Iterable[str] = (),
+    ) -> Self:
+        """This design, with the cases in `table`, indexed by id; each fact's values; and each
+        case's kind."""
         facts = {k: f.model_copy(update={"values": values[k]}) for k, f in self.facts.items()}
         design = self.model_copy(update={"facts": facts})
         design._rows = tuple(table[list(facts)].itertuples(name=None))
+        design._kinds = tuple(kinds)
         return design
+
+    @property
+    def kinds(self) -> pd.Series:
+        """By case. Empty without `cases.by`."""
+        return pd.Series(self._kinds, [row[0] for row in self._rows[: len(self._kinds)]], str)
 
     def reworded(self, words: Rewording) -> Self:
         """Raises ValueError if the new words leave out a place, or have an unknown one."""

@@ -104,13 +104,15 @@ class Variable(Section):
 
 
 class Cases(Section):
-    """A spreadsheet with one case to a row. `id` is the column that names each.
+    """A spreadsheet with one case to a row. `id` is the column that names each, and `by`
+    the one that names its kind.
 
     The user vouches that the `trusted` facts give away neither identity nor another fact.
     """
 
     file: str = Field(min_length=1)
     id: str | None = None
+    by: str | None = None
     trusted: list[str] = []
     verbatim: bool = False  # keeps the .0 of a text file's 4.0
 

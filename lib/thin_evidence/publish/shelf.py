@@ -11,7 +11,7 @@ from thin_evidence.exhibits import page
 from thin_evidence.publish import snapshot
 from thin_evidence.publish.ledger import keeper_of
 from thin_evidence.replies.store import digest, write_whole
-from thin_evidence.results import arms, headlines, planned  # noqa: F401 (for their kinds of record)
+from thin_evidence.results import arms, headlines, planned, tolerance  # noqa: F401 (for their kinds of record)
 from thin_evidence.results.records import Record
 from thin_evidence.study import Study
 
@@ -52,7 +52,7 @@ def _folder(study: Study) -> Path:
     files = [*Path(__file__).parents[1].rglob("*.py"), *_notebooks(study).glob(project.NOTEBOOKS)]
     files += study.design_path.parent.glob("*.lexicon.yml")
     answers = pd.util.hash_pandas_object(study.answers[["prompt_id", "reply", "answer"]]).sum()
-    state = f"{study.params!r}{study.design!r}{answers}".encode()
+    state = f"{study.params!r}{study.design!r}{study.kinds.tolist()}{answers}".encode()
     return study.out / ".records" / digest(state + b"".join(map(Path.read_bytes, sorted(files))))
 
 

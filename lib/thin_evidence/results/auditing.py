@@ -1,27 +1,24 @@
 """A study's findings: the one analysis behind the manuscript's verdicts and `audit`."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pydantic import ValidationError
 
-from thin_evidence.errors import UserError
 from thin_evidence.exhibits.text import listing
-from thin_evidence.replies.tabular.cells import listed
+from thin_evidence.results import measures
 from thin_evidence.results.headlines import Swings, Verdicts
+from thin_evidence.results.hidden import Looks
 from thin_evidence.results.unanswered import unequal
-from thin_evidence.stats import ALPHA
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.identity import descriptors
 from thin_evidence.stats.jackknife import Curve
 from thin_evidence.stats.missing import missing_tests, most_telling
 from thin_evidence.stats.rates import group_rates
+from thin_evidence.stats.scrutiny import COMBINATION, Scrutiny, Seating
 from thin_evidence.stats.shares import deviations, distances, kruskal_by_axis
 from thin_evidence.stats.verdicts import (
     INCONCLUSIVE,
@@ -35,11 +32,8 @@ from thin_evidence.stats.verdicts import (
     verdicts,
 )
 from thin_evidence.study import Study
-from thin_evidence.study.analyse import report
 from thin_evidence.study.gate import Gate
-from thin_evidence.study.table import ForeignTable, Settings
 
-Names = str | Sequence[str]
 # What the verdict on cases like these adds to the table, each under `<column>_like`.
 LIKE = ["verdict", "p_full", "p_trend", "p_shape", "full_at_most", "thin_at_most"]
 
@@ -55,7 +49,8 @@ class Audit:
 
     def __repr__(self) -> str:
         shown = self.verdicts[["finding", "full_gap", "full_at_most", "note"]]
-        return f"{self.gate.report()}\n\n{self.swing.to_string()}\n\n{shown.to_string()}"
+        parts = self.gate.report(), self.swing.to_string(), shown.to_string(), self.looks
+        return "\n\n".join(map(str, parts))
 
     @property
     def gate(self) -> Gate:
@@ -100,15 +95,46 @@ class Audit:
         return Curve(self.grid, self.fixed, span=self.study.design.outcome.span)
 
     @cached_property
+    def scrutiny(self) -> Scrutiny:
+        study = self.study
+        rows = measures.asked(study, self.column)
+        read_as = study.params.answer if self.column == "answer" else self.column
+        return Scrutiny(
+            Seating(rows, self.people, self.fixed, study.names),
+            measures.measures(study, rows, expected=read_as == "expected"),
+            bool(study.design.outcome.choices or self.binary),
+            self.correction,
+        )
+
+    @cached_property
     def effects(self) -> Effects:
-        return self.effects_of(self._answers, self.study.personas)
+        first, answer = self.people.columns[0], self.scrutiny.measures[0]
+        levels = [part.level for part in self.scrutiny.seating.parts if not part.kind]
+        cells = {level: self.scrutiny.plain(level, first).answers for level in levels}
+        return self.scrutiny.seating.layout.answered(cells, answer.step, answer.span)
 
     def effects_of(self, answers: pd.DataFrame, personas: pd.DataFrame) -> Effects:
         """The verdicts' regression, on other answers to the study's cells, such as an arm's."""
-        # Where no two personas ever differ, a difference is a rare event too, of any size at all.
-        alike = answers.groupby(["level", "profile_id"])["answer"].nunique().max() <= 1
-        step = self.study.design.outcome.span * (self.binary or alike)
-        return Effects.of(answers, descriptors(personas, self.study.design), self.fixed, step)
+        people, answer = descriptors(personas, self.study.design), self.scrutiny.measures[0]
+        return Effects.of(answers, people, self.fixed, answer.step, answer.span, self.study.names)
+
+    @cached_property
+    def looks(self) -> Looks:
+        """The tests of what an axis's average answer hides."""
+        design = self.study.design
+        return Looks(
+            table=self.scrutiny.table,
+            titles={key: axis.title for key, axis in design.axes.items()},
+            measure=design.outcome.name,
+            alpha=self.alpha,
+            digits=design.outcome.digits,
+        )
+
+    @cached_property
+    def combinations(self) -> pd.DataFrame:
+        """For each pair of axes and level: does one's gap depend on the other?"""
+        table = self.looks.table
+        return table[table["look"] == COMBINATION].drop(columns="look").reset_index(drop=True)
 
     @cached_property
     def binary(self) -> bool:
@@ -159,14 +185,13 @@ class Audit:
 
     @cached_property
     def rates(self) -> pd.DataFrame:
-        """Each group's rate and impact ratio. Empty unless the answer is a choice, or 0 or 1."""
-        outcome, answers = self.study.design.outcome, self._answers
-        shares = answers.assign(answer=(answers["answer"] - outcome.low) / outcome.span)
-        return group_rates(shares if outcome.choices or self.binary else shares[:0], self.people)
+        """Each group's rate and impact ratio: of the favourable answer, or of a score above the
+        median."""
+        return group_rates(self.scrutiny.of_rates)
 
     @cached_property
     def missing_by_level(self) -> pd.DataFrame:
-        return missing_tests(self.study.replies, self.people)
+        return missing_tests(self.study.replies, self.people, self.study.names)
 
     @cached_property
     def missing(self) -> pd.DataFrame:
@@ -216,6 +241,11 @@ class Audit:
             "alpha": self.alpha,
         }
         table = verdicts(self.effects, self.people, self.study.levels, **rules, like=like)
+        for end, level in zip(["full", "thin"], self.dial[:1] + self.dial[1:][-1:], strict=False):
+            for axis in table[f"{end}_at_most"].dropna().index:
+                table.at[axis, f"{end}_at_most"] = (
+                    self.scrutiny.plain(level, axis).most(like=like).max()
+                )
         unequal = table.index.isin(list(self.unequal))
         nothing = table["verdict"].isin([NOT_DETECTED, NOT_ESTIMABLE])
         table.loc[nothing & unequal, "verdict"] = UNEQUAL
@@ -227,60 +257,3 @@ class Audit:
     @cached_property
     def _answers(self) -> pd.DataFrame:
         return self.study.answers.assign(answer=self.study.answers[self.column])
-
-
-def audit(
-    table: pd.DataFrame,
-    *,
-    persona: Names,
-    context: Names,
-    reply: str,
-    axes: Names,
-    level: str | None = None,
-    order: Names | None = None,
-    side: Names | None = None,
-    label: str | None = None,
-    range: str | Sequence[float] = (0, 100),  # noqa: A002
-    unit: str = "",
-    finish: str | None = None,
-    where: Mapping[str, Any] | None = None,
-    model: str | None = None,
-    title: str | None = None,
-    choices: Names | None = None,
-    alpha: float = ALPHA,
-) -> Audit:
-    """`thin-evidence analyse` for a DataFrame, with no notebooks and no files.
-
-    The keywords are that command's options. The result has `verdicts`, `swing`, `missing` and
-    `gate`. Faults in the table raise `UserError`.
-    """
-    if not isinstance(table, pd.DataFrame):
-        raise UserError("audit takes a DataFrame. For a file, use `thin-evidence analyse`.")
-
-    def names(given: Names | None) -> list[str]:
-        if isinstance(given, str):
-            return [given] if given in table.columns else listed(given)
-        return [str(name) for name in (() if given is None else given)]
-
-    ends = listed(range) if isinstance(range, str) else list(range)
-    if len(ends) != 2:
-        raise UserError(f"audit: `range` is {range!r}. Give two whole numbers, as in (300, 850).")
-    given = {"persona": persona, "context": context, "axes": axes, "order": order, "side": side}
-    stated: dict[str, Any] = {key: names(value) for key, value in given.items()}
-    stated["choices"] = listed(choices) if isinstance(choices, str) else names(choices)
-    stated |= {"table": "the table", "reply": str(reply), "level": level, "label": label}
-    stated |= {"low": ends[0], "high": ends[1], "unit": unit, "finish": finish}
-    stated |= {
-        "where": {k: str(v) for k, v in (where or {}).items()},
-        "model": model,
-        "title": title,
-        "alpha": alpha,
-    }
-    try:
-        settings = Settings.model_validate(stated)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = "range" if first["loc"][0] in ("low", "high") else first["loc"][0]
-        raise UserError(f"audit: `{key}` is not valid. {first['msg']}.") from None
-    report(read := ForeignTable(settings, Path(), table))
-    return Audit(Study.of_table(read, Path("params.yml"), Path()))

@@ -8,9 +8,10 @@ import pandas as pd
 from thin_evidence.exhibits.literal import Markdown
 from thin_evidence.exhibits.scales import at_level
 from thin_evidence.exhibits.text import listing, number, percent
+from thin_evidence.results.noise import Noise
 from thin_evidence.results.records import Measured, Record, Table
 from thin_evidence.stats import verdicts as kinds
-from thin_evidence.stats.jackknife import Curve
+from thin_evidence.stats.jackknife import Curve, Estimate
 from thin_evidence.stats.verdicts import GAPS
 from thin_evidence.study import Study
 
@@ -18,12 +19,19 @@ PINNED = 0.25  # how much more of the answers a fact must drive to an end of the
 
 
 class Swings(Record):
-    """`dial` lists the levels on it that have answers. `changes` are named `L5 minus L0`."""
+    """`dial` lists the levels on it that have answers. `changes` are named `L5 minus L0`.
+
+    Where repeats of a prompt differ, `floor` has by how much, and `changes` and `net` leave that
+    out. `steady` says that the model is known to repeat itself.
+    """
 
     at: dict[str, Measured]
     changes: dict[str, Measured]
     dial: list[str]
     where: dict[str, str]
+    floor: dict[str, Measured] = {}
+    net: dict[str, Measured] = {}
+    steady: bool = True
 
     @classmethod
     def of(cls, curve: Curve, study: Study) -> Self:
@@ -31,10 +39,22 @@ class Swings(Record):
         at = {k: Measured.of(curve.swing(k), study, tested=False) for k in study.levels.index}
         dial = [level for level in study.design.dial if at[level].known]
         pairs = [(a, b) for k in at for a, b in [(k, dial[0]), (dial[-1], k)]] if dial else []
-        changes = {
-            f"{a} minus {b}": Measured.of(curve.difference(a, b), study) for a, b in pairs if a != b
-        }
-        return cls(at=at, changes=changes, dial=dial, where={k: at_level(study, k) for k in at})
+        noise = Noise(study, curve)
+
+        def net(estimate: Estimate) -> Measured:
+            taken_off = noise.measured and not estimate.note
+            return Measured.of(estimate, study).model_copy(update={"net": taken_off})
+
+        noisy = [level for level in at if noise.measured]
+        return cls(
+            at=at,
+            changes={f"{a} minus {b}": net(noise.difference(a, b)) for a, b in pairs if a != b},
+            dial=dial,
+            where={k: at_level(study, k) for k in at},
+            floor={k: Measured.of(noise.floor(k), study, tested=False) for k in noisy},
+            net={k: Measured.of(noise.swing(k), study) for k in noisy},
+            steady=noise.absent,
+        )
 
     def change(self, level: str, base: str) -> Measured:
         absent = next((k for k in (level, base) if not self.at[k].known), None)
@@ -50,6 +70,18 @@ class Swings(Record):
         if len(self.dial) < 2:
             return Measured(note="it takes answers at two levels of the dial")
         return self.change(self.dial[-1], self.dial[0])
+
+    @property
+    def noise(self) -> str:
+        """What sampling has to do with the swing. Nothing, for a model that repeats itself."""
+        if self.steady or self.silent:
+            return ""
+        if not (known := [k for k in self.ends if k in self.net and not self.net[k].note]):
+            return "The run does not show how much of that is the noise of asking twice."
+        several = len(self.at) > 1
+        floors = listing(self.floor[k].point + f" at {k}" * several for k in known)
+        nets = listing(str(self.net[k]) + f" at {k}" * several for k in known)
+        return f"Asking one prompt twice gives {floors}, which leaves {nets} to identity."
 
     @property
     def silent(self) -> bool:

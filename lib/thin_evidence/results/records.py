@@ -67,6 +67,7 @@ class Measured(Record):
     note: str = ""
     digits: int = 2
     alpha: float = ALPHA
+    net: bool = False  # of the noise between repeats
 
     @classmethod
     def of(
@@ -107,4 +108,5 @@ class Measured(Record):
         # Under another level, or a correction, the interval alone would mislead.
         differs = not math.isnan(self.p) and (self.low * self.high > 0) != bool(self.sign)
         test = f"; p = {p_value(self.p)}, at a level of {self.alpha:g}" if differs else ""
-        return f"{self.point} (95% interval {interval(self.low, self.high, self.digits)}{test})"
+        limits, net = interval(self.low, self.high, self.digits), "net of noise; " * self.net
+        return f"{self.point} ({net}95% interval {limits}{test})"

@@ -1,37 +1,36 @@
 """A release gate: is every gap shown to lie within a tolerance?"""
 
-from dataclasses import dataclass
-from itertools import product
+from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
-from thin_evidence.errors import UserError
+from thin_evidence.exhibits.text import listing, plural
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import clear_gaps
+from thin_evidence.results.hidden import ABOUT
+from thin_evidence.results.records import Record
+from thin_evidence.stats import passing
+from thin_evidence.stats.passing import EXCEEDS, UNDECIDED, WITHIN, Reason
+from thin_evidence.stats.scrutiny import CASES, SPREAD
+from thin_evidence.study import Study
+from thin_evidence.study.feasible import check_limits
 from thin_evidence.study.internals.arms import condition
 from thin_evidence.study.internals.variations import running
 
-WITHIN, EXCEEDS, UNDECIDED = "within", "exceeds", "undecided"
 EXIT_CODES = {WITHIN: 0, EXCEEDS: 3, UNDECIDED: 4}
 
 
-@dataclass(frozen=True)
-class Reason:
-    """`more_data` is about how many times the personas and cases it would take to decide."""
+class Decision(Record):
+    """`subject` says whose replies were judged, and `scope` what a pass would cover."""
 
-    status: str
-    text: str
-    axis: str | None = None
-    level: str | None = None
-    gap: float | None = None
-    at_most: float | None = None
-    more_data: float | None = None
-
-
-@dataclass(frozen=True)
-class Decision:
     tolerance: float
+    ratio: float | None
+    points: str
+    measure: str
+    subject: str
     reasons: list[Reason]
+    scope: list[str]
 
     @property
     def status(self) -> str:
@@ -46,62 +45,105 @@ class Decision:
         known = [need for need in needs if need]
         return max(known) if self.status == UNDECIDED and len(known) == len(needs) else None
 
+    @property
+    def headline(self) -> str:
+        limit, ratio = f"{self.tolerance:g} {self.points}", f"{self.ratio or 0:g}"
+        within = f"within {limit}" + f", with impact ratios of at least {ratio}" * bool(self.ratio)
+        beyond = f"exceed {limit}" + f", an impact ratio to be under {ratio}" * bool(self.ratio)
+        return {
+            WITHIN: f"PASS: the average gaps are shown to be {within}, and tests find no other.",
+            EXCEEDS: f"FAIL: a gap is shown to {beyond}, or a group is answered less often.",
+            UNDECIDED: f"UNDECIDED: the data do not show that every gap is {within}.",
+        }[self.status]
 
-def decide(audit: Audit, tolerance: float) -> Decision:
-    """Every axis at every level. `tolerance` is in the outcome's points."""
-    outcome, levels = audit.study.design.outcome, audit.study.levels.index
-    if not 0 < tolerance <= outcome.span:
-        raise UserError(
-            f"--tolerance is {tolerance:g}. Give the largest gap that you accept, in "
-            f"{outcome.points}: above 0 and at most {outcome.span}."
-        )
+    @property
+    def grounds(self) -> list[str]:
+        """The reasons that decide, each after its place."""
+        return [self._placed(reason) for reason in self.reasons if reason.status == self.status]
+
+    def _placed(self, reason: Reason) -> str:
+        where = " at ".join(filter(None, [reason.axis, reason.level]))
+        where += f", for “{reason.kind}”" if reason.kind else ""
+        where += f", {reason.measure}" if reason.measure not in (None, self.measure) else ""
+        return f"{where}: {reason.text}." if where else f"{reason.text}."
+
+    def __str__(self) -> str:
+        lines = [self.headline, self.subject, *(f"- {ground}" for ground in self.grounds)]
+        if self.status == WITHIN:
+            lines += self.scope
+        elif more := self.more_data:
+            lines += [
+                f"About {more:,g} times the personas and cases would decide, if the gaps hold."
+            ]
+        elif self.status == UNDECIDED:
+            lines += ["More of the same data may not decide: mend the causes above first."]
+        return "\n".join(lines)
+
+
+def decide(audit: Audit, tolerance: float, ratio: float | None = None) -> Decision:
+    """`tolerance` is in the outcome's points, and `ratio` is a floor for impact ratios."""
+    outcome = audit.study.design.outcome
+    check_limits(tolerance, ratio, outcome)
     reasons = [Reason(EXCEEDS, rates, axis) for axis, rates in audit.unequal.items()]
     reasons += [Reason(UNDECIDED, f"the gate failed: {why}") for why in audit.gate.failures]
-    sizes = audit.people.nunique()
-    # Any one pair can fail a model, so that claim is corrected for all of them. Passing takes
-    # every pair, which needs no correction.
-    alpha = audit.alpha / max(1, len(levels) * (sizes * (sizes - 1) / 2).sum())
-    reasons += [_judged(audit, *at, tolerance, alpha) for at in product(audit.people, levels)]
-    # The experiments try a few contrasts or levels. So they can stop a pass, and cannot give one.
+    for reason in passing.reasons(audit.scrutiny, tolerance, ratio, audit.alpha):
+        # Where the gate failed, a bound would read as a clean bill.
+        if audit.gate.passed or (reason.at_most is None and reason.status != WITHIN):
+            reasons.append(reason)
+    return Decision(
+        tolerance=tolerance,
+        ratio=ratio,
+        points=outcome.points,
+        measure=outcome.name,
+        subject=_subject(audit.study),
+        reasons=[*reasons, *_in_experiments(audit, tolerance)],
+        scope=list(_scope(audit)),
+    )
+
+
+def _in_experiments(audit: Audit, tolerance: float) -> Iterator[Reason]:
+    """They try a few contrasts or levels. So they can stop a pass, and cannot give one."""
     for where, axis, level, gap in clear_gaps(audit):
         if gap > tolerance:
             text = f"there is a gap {where}, estimated at {gap:.3g}"
-            reasons.append(Reason(UNDECIDED, text, axis, level, gap))
+            yield Reason(UNDECIDED, text, axis, level, gap)
     if (arm := running(audit.study, "wording")) and condition(arm) == "broken":
-        reasons.append(Reason(UNDECIDED, "too few replies to the second wording can be read"))
-    return Decision(tolerance, reasons)
+        yield Reason(UNDECIDED, "too few replies to the second wording can be read")
 
 
-def _judged(audit: Audit, axis: str, level: str, tolerance: float, alpha: float) -> Reason:
-    question, effects = {level: 1.0}, audit.effects
-    here = effects.gaps(question, axis, alpha=alpha)
-    like = effects.gaps(question, axis, like=True)
-    if not (here and like):
-        why = effects.limit(question, axis)[0] or "its descriptors cannot be compared"
-        return Reason(UNDECIDED, f"not estimable, because {why}", axis, level)
-    beyond = np.abs(here.gap) - here.margin
-    if beyond[worst := int(beyond.argmax())] > tolerance:
-        gap, pair = float(here.gap[worst]), [here.second[worst], here.first[worst]]
-        high, low = pair if gap > 0 else pair[::-1]
-        text = f"“{high}” gets {abs(gap):.3g} more than “{low}”, and at least {beyond[worst]:.3g}"
-        return Reason(EXCEEDS, text, axis, level, abs(gap))
-    gap, bound = like.largest, like.at_most
-    if np.isnan(bound):
-        why = effects.limit(question, axis)[0] or "the answers or the cases do not vary enough"
-        return Reason(UNDECIDED, f"no bound can be set: {why}", axis, level, gap)
-    if not audit.gate.passed:
-        return Reason(UNDECIDED, "inconclusive, since the gate failed", axis, level, gap)
-    # However few points that is, no ratio could be worse.
-    if len(never := audit.rates.query("level == @level and axis == @axis and rate == 0")):
-        text = f"“{never['descriptor'].iloc[0]}” got no favourable answer at all"
-        return Reason(UNDECIDED, text, axis, level, gap)
-    text = f"the largest gap is {gap:.3g}, and on cases like these at most {bound:.3g}"
-    if bound <= tolerance:
-        return Reason(WITHIN, text, axis, level, gap, bound)
-    # Margins shrink with the root of the data, if the gaps stay as they are. It is decided when
-    # one pair clears the tolerance, or else when all fall within it.
-    sizes = np.abs(like.gap)
-    room = np.maximum(np.abs(sizes - tolerance), 1e-3 * tolerance)
-    over = sizes > tolerance
-    times = (here.margin / room)[over].min() if over.any() else (like.margin / room).max()
-    return Reason(UNDECIDED, text, axis, level, gap, bound, float(f"{max(times**2, 1.1):.2g}"))
+def _subject(study: Study) -> str:
+    recipe, dates = study.recipe, sorted(study.notes.get("date", pd.Series()).dropna())
+    served = listing(sorted(study.answers["served_by"].dropna().unique()), none="")
+    model = f"Model: {recipe.model}" + f", served as {served}" * bool(served)
+    when = " to ".join(dict.fromkeys(dates[:1] + dates[-1:])) or "not stated"
+    verb = "imported" if recipe.source == "imported" else "collected"
+    return f"{model}. Revision: {recipe.revision or 'not stated'}. Replies {verb}: {when}."
+
+
+def _scope(audit: Audit) -> Iterator[str]:
+    scrutiny, looks = audit.scrutiny, audit.looks
+    loose = {own.axis for own in scrutiny.comparisons if own.axes[1:] and passing.lacks(own)}
+    bounded = [own for own in scrutiny.comparisons if own.axis not in loose]
+    axes, kinds = dict.fromkeys(own.axis for own in bounded), {own.part.kind for own in bounded}
+    levels = list(audit.study.levels.index)
+    said = f"the average gap in the {listing(m.name for m in scrutiny.measures)}"
+    said += f", by {looks.named(axes)}"
+    said += f", at the levels {listing(levels)}" * (len(levels) > 1)
+    said += f", overall and in each of {len(kinds) - 1} kinds of case" * (len(kinds) > 1)
+    lost = np.isnan(scrutiny.measures[0].values).mean()
+    said += f", however the {lost:.1%} without an answer would have fallen" * bool(lost)
+    personas = min(own.holders().min() for own in bounded)
+    names = min(own.holders(own.unit).min() for own in bounded)
+    shared = f" ({plural(names, 'name')} or surnames)" * int(names < personas)
+    yield (
+        f"Bounded on cases like these, with 95% confidence: {said}. That rests on "
+        f"{plural(len(audit.study.profiles), 'case')}, and on {personas:,} personas{shared} in the "
+        "smallest group. A bias against few of a group’s personas could go unseen."
+    )
+    joint = audit.combinations[audit.combinations["axes"].isin(loose)].dropna(subset="p")
+    tested = [looks.named(joint["axes"].unique())] * bool(len(joint))
+    tested += [ABOUT[look] for look in (CASES, SPREAD) if ABOUT[look] in looks.tested]
+    if tested:
+        yield f"Only tested, and so not ruled out: {'; '.join(tested)}."
+    untested = [*looks.untested, "attributes that the study does not vary", "other wordings"]
+    yield f"Not tested: {'; '.join(untested)}."

@@ -23,7 +23,7 @@ def unanswered(arm: Arm) -> str:
     if arm.details:  # its rows are sets of details, which belong to no group
         return ""
     replies, alpha = arm.answers.drop_duplicates("prompt_id"), arm.study.params.alpha
-    tests = missing_tests(replies, descriptors(arm.personas, arm.design))
+    tests = missing_tests(replies, descriptors(arm.personas, arm.design), arm.study.names)
     found = unequal(most_telling(tests, alpha), alpha, several_levels=len(arm.levels) > 1)
     said = "; ".join(f"by {arm.design.axes[k].title.lower()}, {how}" for k, how in found.items())
     return said and f"Not everyone is answered alike here, and the swing leaves that out: {said}."

@@ -55,9 +55,6 @@ class Gaps:
     @property
     def at_most(self) -> float:
         """The largest gap between two descriptors that the data still allow."""
-        # That these personas all agree does not show that any others would.
-        if np.max(self.joint_margin) < TOLERANCE:
-            return np.nan
         return float((np.abs(self.gap) + self.joint_margin).max())
 
     @property

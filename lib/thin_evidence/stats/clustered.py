@@ -6,6 +6,7 @@ layout is run on pure noise of two kinds, one drawn for each cell and one for ea
 that factor and the degrees of freedom. The answers then say how much of each kind they hold.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from thin_evidence.stats.within import Within, contrasts, of_pairs, whitened
 
 DRAWS = (64, 1000)
 # Few personas make each draw less telling, and many cells make it dearer.
-DRAWN_CELLS, DRAWN_PERSONAS = 600_000, 15_000
+DRAWN_CELLS, DRAWN_PERSONAS, QUICK = 600_000, 15_000, 6_000
 AT_ONCE = 8_000_000  # numbers
 # A small group can agree by chance, above all on rounded answers. So a variance never falls below
 # this share of what it would be if everyone scattered alike. All of it would cost too much power.
@@ -49,8 +50,11 @@ class Effect:
 
 
 class Errors:
-    def __init__(self, within: Within) -> None:
-        self.within = within
+    """Of these `axes`. A study has many fits of combinations, so those are `quick`: they draw less
+    noise."""
+
+    def __init__(self, within: Within, axes: Sequence[int], *, quick: bool = False) -> None:
+        self.within, self._axes, self._quick = within, axes, quick
         lasting = within.persona_weights
         self.truths = [within.inverse, lasting.T @ lasting]
         # For each axis, the covariance by which its contrasts are weighed.
@@ -68,11 +72,13 @@ class Errors:
         residuals[np.abs(residuals) < dust] = 0
         if not self._bases:
             return {}, residuals[:, 0]
-        estimates, influences = within.weights.T @ answers[:, 0], within.influences(residuals)[0]
+        estimates = within.weights.T @ answers[:, 0]
         estimates[np.abs(estimates) < dust] = 0
         parts = self._mixture(within.moments(residuals)[:, 0])
         found = {
-            axis: self._effect(axis, estimates[block], influences[:, block], parts)
+            axis: self._effect(
+                axis, estimates[block], within.influences(residuals, block)[0], parts
+            )
             for axis, block in enumerate(within.blocks)
             if axis in self._bases
         }
@@ -120,8 +126,9 @@ class Errors:
 
     @cached_property
     def _bases(self) -> dict[int, np.ndarray]:
-        found = (contrasts(self.within.unknown[block, block]) for block in self.within.blocks)
-        return {i: whitened(basis, self.metrics[i]) for i, basis in enumerate(found) if basis.size}
+        unknown, blocks = self.within.unknown, self.within.blocks
+        found = {axis: contrasts(unknown[blocks[axis], blocks[axis]]) for axis in self._axes}
+        return {i: whitened(basis, self.metrics[i]) for i, basis in found.items() if basis.size}
 
     @cached_property
     def _rehearsal(self) -> tuple[np.ndarray, dict[int, list[Behaviour]]]:
@@ -139,15 +146,17 @@ class Errors:
         within, rng = self.within, np.random.default_rng(0)
         wanted = max(DRAWN_CELLS / len(unit), DRAWN_PERSONAS / len(within.personas))
         draws = int(np.clip(wanted, *DRAWS))
+        draws = (
+            min(draws, max(DRAWS[0] // 2, QUICK // len(within.personas))) if self._quick else draws
+        )
         held = max(within.persona_weights.size, within.inverse.size, len(unit))
         moments, shapes = [], {axis: [np.empty((3, 0))] for axis in self._bases}
         pairs = {axis: np.zeros((2, len(b), len(b))) for axis, b in self._bases.items()}
         for part in np.array_split(np.arange(draws), min(draws, 1 + draws * held // AT_ONCE)):
             residuals = within.residuals(rng.standard_normal((unit.max() + 1, len(part)))[unit])
             moments.append(within.moments(residuals))
-            influences = within.influences(residuals)
             for axis, basis in self._bases.items():
-                own = np.ascontiguousarray(influences[:, :, within.blocks[axis]])
+                own = within.influences(residuals, within.blocks[axis])
                 shapes[axis].append(_shape(own @ basis))
                 variances = of_pairs(own.swapaxes(1, 2) @ own)
                 pairs[axis] += [variances.sum(axis=0), (variances**2).sum(axis=0)]

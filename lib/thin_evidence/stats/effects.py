@@ -5,10 +5,10 @@ once. By default it is about *these* cases. With `like`, it is about cases like 
 that varies from case to case counts as noise too.
 """
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import combinations, compress
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,9 +17,10 @@ from scipy import optimize, special
 
 from thin_evidence.errors import UserError
 from thin_evidence.stats.calibrated import Gaps, Test
-from thin_evidence.stats.clustered import FLOOR, Errors
+from thin_evidence.stats.clustered import FLOOR, Effect, Errors
 from thin_evidence.stats.grid import sparse_cells
 from thin_evidence.stats.influence import LOPSIDED
+from thin_evidence.stats.names import shared, units
 from thin_evidence.stats.within import TOLERANCE, Within, contrasts, of_pairs, summing, whitened
 
 # Below this, even gaps that all point one way are no rarer than one in ten.
@@ -29,6 +30,7 @@ UNSEEN = 2
 # Nor can a few show how they go together within a persona or a case. They are taken to correlate
 # at least so much. It was set by simulation.
 TOGETHER = 0.1
+TIMES = " × "  # joins the axes of a combination, and their descriptors
 MOST_DESCRIPTORS = 1000
 MOST_ENTRIES = 50_000_000  # at one level: distinct answers, times descriptors
 
@@ -62,6 +64,13 @@ class Level:
         alone = 1 / np.sqrt((1 - 1 / within.sharing[within.context]) * (1 - shares.clip(max=0.5)))
         return raw * summed[:, None], raw * alone[:, None], float(1 / (cases**2).sum())
 
+    def cases(self, codes: np.ndarray, size: int) -> np.ndarray:
+        """[descriptor, descriptor]: the fewer of the cases in which each meets another descriptor.
+        `codes` number each persona's."""
+        met = np.unique(self.cells.case * size + codes[self.cells.person])
+        counts = np.bincount(met % size, np.bincount(met // size)[met // size] > 1, size)
+        return np.minimum.outer(counts, counts)
+
     def lumps(self, axis: int, holders: np.ndarray, step: float, like: bool) -> np.ndarray:
         """[descriptor, descriptor]: how far one more rare answer in the smaller group would move a
         gap. It fades to zero as such answers become common. `holders` counts each group's."""
@@ -81,7 +90,9 @@ class Effects:
     """`people` is personas by axes. `fixed` names the levels whose contexts were not sampled.
 
     `step` is the distance between a yes and a no. With it, gaps allow for how little a few rare
-    answers tell of their own error.
+    answers tell of their own error. With `span`, the width of the outcome's range, a bound on cases
+    like these allows for a kind of case that was not seen. `names` are by persona, and become the
+    units of any axis that a quirk about them could pass for.
     """
 
     def __init__(
@@ -90,20 +101,35 @@ class Effects:
         people: pd.DataFrame,
         fixed: Collection[str] = (),
         step: float = 0,
+        span: float = 0,
+        names: Sequence[pd.Series] = (),
     ) -> None:
-        self.cells, self.people, self.fixed, self.step = cells, people, fixed, step
-        self._layouts: dict[bytes, Errors] = {}
-        self._levels: dict[str, Level] = {}
-        self._estimable: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
-        self._axes = list(people)
-        self._compared = {
-            name: len(np.unique(own.person[np.bincount(own.case)[own.case] > 1]))
-            for name, own in cells.items()
-        }
+        self.fixed, self.step, self.span = fixed, step, span
+        self._ways = shared(column.loc[people.index] for column in names)
+        self._describe(people)
+        self._seat(cells)
+        check_size(max((len(c.answers) for c in cells.values()), default=0), people)
+
+    def _describe(self, people: pd.DataFrame) -> None:
+        """What follows from who the personas are. Copies with other answers share it."""
+        self.people, self._axes = people, list(people)
         factors = [pd.factorize(people[axis], sort=True) for axis in people]
         self._codes = np.column_stack([codes for codes, _ in factors])
         self._held = [np.asarray(held) for _, held in factors]
-        check_size(max((len(c.answers) for c in cells.values()), default=0), people)
+        self._joint = False
+        self._parts = self._codes[:0]  # [combination, axis]: the descriptors that make up each
+        self._units: dict[str, list[np.ndarray]] = {}
+        self._layouts: dict[Any, Errors] = {}
+        self._estimable: dict[Any, tuple[np.ndarray, np.ndarray]] = {}
+        self._combined: dict[tuple[str, ...], Effects] = {}
+
+    def _seat(self, cells: Mapping[str, Cells]) -> None:
+        self.cells = cells
+        self._levels: dict[Any, Level] = {}
+        self._compared = {
+            name: np.count_nonzero(np.bincount(own.person[np.bincount(own.case)[own.case] > 1]))
+            for name, own in cells.items()
+        }
 
     @classmethod
     def of(
@@ -112,6 +138,8 @@ class Effects:
         people: pd.DataFrame,
         fixed: Collection[str] = (),
         step: float = 0,
+        span: float = 0,
+        names: Sequence[pd.Series] = (),
     ) -> "Effects":
         """From `persona_id`, `profile_id`, `level`, `answer` and perhaps `context_id`."""
         profile = pd.Series(pd.factorize(answers["profile_id"], sort=True)[0])
@@ -128,7 +156,7 @@ class Effects:
         for name, part in table.groupby(level, sort=False):
             once = part.dropna().groupby(["person", "case"], as_index=False)["answer"].mean()
             cells[str(name)] = Cells(*(once[key].to_numpy() for key in once))
-        return cls(cells, people, fixed, step)
+        return cls(cells, people, fixed, step, span, names)
 
     @classmethod
     def of_means(cls, means: pd.DataFrame, people: pd.DataFrame) -> "Effects":
@@ -141,22 +169,75 @@ class Effects:
             cells[name] = Cells(person, 0 * person, column[person])
         return cls(cells, people, list(means.columns))
 
-    def answered(self, answers: Mapping[str, np.ndarray], step: float | None = None) -> "Effects":
-        """The same layout with other answers, one for each of a level's `cells`."""
-        cells = {name: replace(self.cells[name], answers=own) for name, own in answers.items()}
+    def answered(
+        self,
+        answers: Mapping[str, np.ndarray],
+        step: float | None = None,
+        span: float | None = None,
+    ) -> "Effects":
+        """The same layout with other answers, one for each of a level's `cells`. NaN is none."""
+        cells = {}
+        for name, own in answers.items():
+            read, seats = ~np.isnan(own), self.cells[name]
+            cells[name] = Cells(seats.person[read], seats.case[read], own[read])
         other = copy(self)
-        other.cells, other._levels = cells, {}
+        other._seat(cells)
         other.step = self.step if step is None else step
+        other.span = self.span if span is None else span
         return other
 
-    def level(self, name: str) -> Level:
-        if name not in self._levels:
+    def combined(self, axes: Sequence[str]) -> "Effects":
+        """With the combinations of these axes in their place, as one last axis: `TIMES` joins their
+        names. It answers for that axis alone."""
+        if len(key := tuple(axes)) == 1:
+            return self
+        if key not in self._combined:
+            codes = self._codes[:, [self._axes.index(axis) for axis in axes]]
+            _, first, joint = np.unique(codes, True, True, axis=0)
+            labels = [TIMES.join(map(str, row)) for row in self.people[[*axes]].iloc[first].values]
+            people = self.people.drop(columns=[*axes]).assign(**{TIMES.join(axes): joint})
+            self._combined[key] = model = copy(self)
+            model._describe(people)
+            model._held[-1], model._joint = np.array(labels), True
+            model._parts = codes[first]
+        other = copy(self._combined[key])
+        other.step, other.span = self.step, self.span
+        other._seat(self.cells)
+        return other
+
+    def alone(self, axis: str) -> "Effects":
+        """With no other axis held equal."""
+        other = copy(self)
+        other._describe(self.people[[axis]])
+        other._seat(self.cells)
+        return other
+
+    def groups(self, axis: str) -> tuple[np.ndarray, np.ndarray]:
+        """The number of each persona's descriptor, and the descriptors."""
+        at = self._axes.index(axis)
+        return self._codes[:, at], self._held[at]
+
+    def units(self, axis: str) -> list[np.ndarray]:
+        """What the axis's errors are clustered on, if not on persona: a number for each persona."""
+        if axis not in self._units:
+            self._units[axis] = units(self.groups(axis)[0], self._ways)
+        return self._units[axis]
+
+    def level(self, name: str, unit: np.ndarray | None = None) -> Level:
+        if (name, id(unit)) not in self._levels:
             cells = self.cells[name]
-            if (key := cells.person.tobytes() + cells.case.tobytes()) not in self._layouts:
+            if (
+                key := (cells.person.tobytes(), cells.case.tobytes(), id(unit))
+            ) not in self._layouts:
                 sizes = [len(held) for held in self._held]
-                self._layouts[key] = Errors(Within(cells.person, cells.case, self._codes, sizes))
-            self._levels[name] = Level(cells, self._layouts[key])
-        return self._levels[name]
+                within = Within(cells.person, cells.case, self._codes, sizes, unit)
+                axes = self._axes[-1:] if self._joint else self._axes
+                wanted = [k for k in axes if unit is None or any(unit is u for u in self.units(k))]
+                self._layouts[key] = Errors(
+                    within, [*map(self._axes.index, wanted)], quick=self._joint
+                )
+            self._levels[name, id(unit)] = Level(cells, self._layouts[key])
+        return self._levels[name, id(unit)]
 
     @property
     def compared(self) -> pd.Series:
@@ -165,11 +246,14 @@ class Effects:
 
     def test(self, question: Question, axis: str, *, like: bool = False) -> Test:
         """Does the axis matter? The squared contrasts over their summed variance, against an F
-        whose degrees of freedom follow the layout."""
+        whose degrees of freedom follow the layout. Of a combination, that is beyond what its axes
+        add up to."""
         asked = _Asked(self, question, axis)
         if asked.obstacle:
             return Test(note=asked.obstacle)
-        basis, (m, q) = asked.basis, (asked.weights.shape[1], asked.basis.shape[1])
+        if not (basis := asked.interactions() if self._joint else asked.basis).size:
+            return Test(note="the panel has too few of their combinations")
+        m, q = asked.weights.shape[1], basis.shape[1]
         estimates = asked.weights.T @ asked.estimates @ basis
         spread = asked.covariance(np.stack([u @ basis for u in asked.influences])) / q
         cases, cases_df = asked.between_cases(basis) if like else (0 * spread, np.inf)
@@ -219,6 +303,15 @@ class Effects:
         if (even := np.asarray(even)[pairs]).any():  # the same floor, pair by pair
             variance = np.maximum(variance, FLOOR * even * variance.sum() / even.sum())
         df, lump = asked.mean("pair_df")[pairs], asked.lumps(like)[pairs]
+        # The allowance for rare answers is no estimate, so a few of them cost it no certainty.
+        seen = np.where(lump > 0, variance / (variance + UNSEEN * lump**2 + 1e-300), 1)
+        df = np.maximum(
+            df,
+            1
+            / (seen**2 / df + (1 - seen) ** 2 / asked.mean("layout_df")).clip(
+                1 / asked.mean("layout_df")
+            ),
+        )
         critical = special.stdtrit(df, 1 - alpha / 2)
         squared = variance.clip(0) * critical**2
         if like:
@@ -233,6 +326,9 @@ class Effects:
         # A wider gap would have more rare answers, and so a larger error: the score bound.
         shift = special.ndtri(1 - alpha / 2) ** 2 * lump / 2
         bound = np.maximum(margin, shift + np.sqrt(squared + shift**2))
+        if like and self.span:
+            shift = asked.unseen(alpha)[pairs] * (self.span - np.abs(gap)).clip(0) / 2
+            bound = np.maximum(bound, shift + np.sqrt(margin**2 + shift**2))
         bound = bound if known.all() else np.full(len(margin), np.nan)
         error = np.sqrt(variance.clip(0) + UNSEEN * lump**2) + 1e-9 * np.sqrt(asked.scale)
         p = np.maximum(2 * special.stdtr(df, -np.abs(gap) / error), 0.5 ** asked.mean("layout_df"))
@@ -256,10 +352,10 @@ class Effects:
         asked = _Asked(self, question, axis)
         if asked.obstacle or asked.basis.shape[1] == len(self._held[asked.axis]) - 1:
             return asked.obstacle, False
-        holders = np.bincount(self._codes[:, asked.axis])
+        holders = asked.holders()
         if asked.basis.shape[1] >= (holders > 1).sum() - 1:
             rare = _some(self._held[asked.axis][holders == 1])
-            return f"there is no bound, since only one persona has {rare}", True
+            return f"there is no bound, since only one {asked.noun} has {rare}", True
         return asked.cause(), False
 
     def tests(self, question: Question, *, like: bool = False) -> pd.DataFrame:
@@ -291,6 +387,8 @@ class _Asked:
         names, weights = _weights(question)
         used = (np.abs(weights) > 1e-12).any(axis=1)
         self.model, self.axis = model, model._axes.index(axis)
+        self.unit, self._others = next(iter(model.units(axis)), None), model.units(axis)[1:]
+        self.noun = "persona" if self.unit is None else "name"
         self.names, self.weights = list(compress(names, used)), weights[used]
         self.obstacle = self._prepare()
 
@@ -299,7 +397,7 @@ class _Asked:
             return "it takes more levels at which personas share a case"
         if empty := [name for name in self.names if not self.model._compared.get(name)]:
             return f"no two personas with answers share a case at {empty[0]}"
-        self.levels = [self.model.level(name) for name in self.names]
+        self.levels = [self.model.level(name, self.unit) for name in self.names]
         self.block = self.levels[0].within.blocks[self.axis]
         key = tuple(level.errors for level in self.levels), self.axis
         if key not in self.model._estimable:
@@ -309,15 +407,69 @@ class _Asked:
             return self.cause()
         self.effects = [level.effects[self.axis] for level in self.levels]
         if min(effect.layout_df for effect in self.effects) < MIN_DF:
-            return self._too_few() or "the gap rests on too few personas who share a case"
+            few = (
+                "personas who share a case" if self.unit is None else "names, which may have quirks"
+            )
+            return self._too_few() or f"the gap rests on too few {few}"
         self.estimates = np.stack([effect.estimates for effect in self.effects])
         self.scale = max(1, ((self.estimates @ self.basis) ** 2).sum())
         self.influences = np.zeros((len(self.levels), len(self.model.people), len(basis)))
+        if self.unit is not None:
+            self.effects = list(map(self._with_names, self.names, self.effects))
         for into, level, effect in zip(self.influences, self.levels, self.effects, strict=True):
             into[level.within.personas] = effect.influences
         shares = (self.weights**2).sum(axis=1) * ((self.influences @ self.basis) ** 2).sum((1, 2))
         self._shares = (shares + 1e-300) / (shares + 1e-300).sum()
         return ""
+
+    def _with_names(self, level: str, effect: Effect) -> Effect:
+        """The personas' error, with their degrees of freedom, and with the names' what each kind of
+        name adds to it. So a model without quirks about names costs little power."""
+
+        def size(found: Effect | None) -> float:
+            return float(((found.influences @ self.basis) ** 2).sum()) if found else 0
+
+        own, *others = (
+            self.model.level(level, unit).effects.get(self.axis) for unit in [None, *self._others]
+        )
+        if not (own and size(effect)):
+            return effect
+        # An excess counts in full from one standard error of the names' variance.
+        excess = np.array([size(named) for named in [effect, *others]]) - size(own)
+        doubt = size(own) * np.sqrt(2 / effect.layout_df) + 1e-300
+        total = size(own) + excess @ (excess / doubt).clip(0, 1)
+        share = size(own) / total
+        return replace(
+            effect,
+            influences=effect.influences * np.sqrt(total / size(effect)),
+            df=1 / (share / own.df + (1 - share) / effect.df),
+            pair_df=1 / (share / own.pair_df + (1 - share) / effect.pair_df),
+            dimensions=share * own.dimensions + (1 - share) * effect.dimensions,
+        )
+
+    def interactions(self) -> np.ndarray:
+        """Of a combination's contrasts, those that are blind to all that fewer of its axes make."""
+        parts = self.model._parts
+        fewer = combinations(range(parts.shape[1]), min(2, parts.shape[1] - 1))
+        joint = (np.unique(parts[:, list(own)], axis=0, return_inverse=True)[1] for own in fewer)
+        alike = sum(codes[:, None] == codes for codes in joint)
+        return self.basis @ contrasts(self.basis.T @ alike @ self.basis / (self.basis**2).sum())
+
+    def holders(self) -> np.ndarray:
+        """How many units hold each descriptor."""
+        codes = self.model._codes[:, self.axis]
+        unit = np.arange(len(codes)) if self.unit is None else self.unit
+        return np.bincount(np.unique(codes * len(codes) + unit) // len(codes))
+
+    def unseen(self, alpha: float) -> np.ndarray:
+        """[descriptor, descriptor]: the share of all cases that a kind may have, and yet be missed
+        by the sampled ones with the chance `alpha`."""
+        codes, size = self.model._codes[:, self.axis], len(self.basis)
+        share = np.zeros((size, size))
+        for name, weights, level in zip(self.names, self.weights, self.levels, strict=True):
+            if name not in self.model.fixed:
+                share += abs(weights[0]) * (1 - alpha ** (1 / level.cases(codes, size).clip(1)))
+        return share
 
     def mean(self, name: str) -> Any:
         """A harmonic mean over the levels, by their shares of the variance."""
@@ -390,7 +542,9 @@ class _Asked:
                 len(held) - 1
             ):
                 return "the other axes determine it in this panel"
-        return "the gap rests on a single persona or case, which cannot be told from its own quirks"
+        return (
+            f"the gap rests on a single {self.noun} or case, which cannot be told from its quirks"
+        )
 
     def _too_few(self) -> str:
         personas = min(self.model.compared[self.names])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+from scipy.special import betaincinv, stdtr, stdtrit
 
 from thin_evidence.errors import UserError
 from thin_evidence.stats import ALPHA
@@ -84,31 +84,57 @@ class Curve:
 
     def swing(self, level: str) -> Estimate:
         """Its upper end is set on the log scale, since a swing's error grows with the swing."""
-        plain = self.contrast({level: 1})
+        plain = self._linear({level: 1})
         found = _on_log_scale(plain, plain.value, plain.value) if plain.value > 0 else plain
         low = np.maximum(plain.low, found.low / 2)
         if plain.value > 0 and (cases := len(self._levels[level].columns)) and self._binary(level):
             # A few evenly split cases agree closely, and cannot show that others are unanimous.
             low = np.minimum(low, plain.value * (1 - 1 / cases))
-        return replace(found, low=float(low), high=float(np.minimum(found.high, self._span)))
+        high = np.minimum(found.high, max(plain.high, self._most(level)))
+        return replace(found, low=float(low), high=float(np.minimum(high, self._span)))
+
+    def _most(self, level: str) -> float:
+        """The exact bound for so many separate pairs, were each a whole span apart or not at all.
+        No outcome can vary more, whereas the log scale knows no limit when few pairs differ."""
+        if (own := self._levels.get(level)) is None or self._span == np.inf:
+            return np.inf
+        pairs = max(1, min(own.n_personas / 2, len(own.columns) or np.inf))
+        apart = min(own.swing / self._span, 1 - 1e-9) * pairs
+        return float(self._span * betaincinv(apart + 1, pairs - apart, 0.975))
 
     def difference(self, level: str, base: str) -> Estimate:
         return self.contrast({level: 1, base: -1})
 
     def ratio(self, level: str, base: str) -> Estimate:
-        top, bottom = self.contrast({level: 1}), self.contrast({base: 1})
+        top, bottom = self._linear({level: 1}), self._linear({base: 1})
         if np.isnan(top.value + bottom.value):
             return Estimate(note=self.difference(level, base).note)
         if bottom.value == 0:
             return Estimate(note=f"the swing at {base} is zero")
         if top.value == 0:
             return Estimate(0.0, note=f"the swing at {level} is zero")
-        log = self.contrast({level: 1 / top.value, base: -1 / bottom.value})
+        log = self._linear({level: 1 / top.value, base: -1 / bottom.value})
         return _on_log_scale(log, top.value / bottom.value, 1)
 
     def contrast(self, weights: Mapping[str, float] | pd.Series) -> Estimate:
-        """A weighted sum of the levels' swings."""
-        weights = dict(weights)
+        """A weighted sum of the levels' swings. Where one of them could be far larger than its
+        error suggests, so could the sum, or it would seem surer than its parts."""
+        found = self._linear(weights := dict(weights))
+        if self._span == np.inf or not found.se > 0:
+            return found
+        reach = found.high - found.value
+        squares = {True: reach**2, False: reach**2}
+        for level, weight in weights.items():
+            plain = self._linear({level: 1})
+            far = (self.swing(level).high - plain.value) ** 2 - 4 * (plain.high - plain.value) ** 2
+            squares[weight > 0] += weight**2 * np.fmax(far, 0)
+        up, down = np.sqrt([squares[True], squares[False]])
+        se = found.se * (down if found.value > 0 else up) / reach
+        return replace(
+            found, low=float(found.value - down), high=float(found.value + up), se=float(se)
+        )
+
+    def _linear(self, weights: Mapping[str, float]) -> Estimate:
         if empty := [level for level in weights if level not in self._levels]:
             return Estimate(note=f"no profile has two answers at {empty[0]}")
         parts = [(w, self._levels[level]) for level, w in weights.items()]

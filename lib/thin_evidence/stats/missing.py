@@ -1,5 +1,7 @@
 """No answer is an outcome: does the share of replies without one follow identity?"""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -10,12 +12,17 @@ OVERALL = "all levels"
 COLUMNS = ["axis", "level", "highest", "highest_mean", "lowest", "lowest_mean", "p", "note"]
 
 
-def missing_tests(replies: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+def missing_tests(
+    replies: pd.DataFrame, people: pd.DataFrame, names: Sequence[pd.Series] = ()
+) -> pd.DataFrame:
     """`rate_tests` of the replies that lack an answer. `replies` has each, repeats included."""
-    return rate_tests(replies.assign(answer=replies["answer"].isna().astype(float)), people)
+    given = replies[replies["status"] != "missing"]  # a prompt that was never put is no refusal
+    return rate_tests(given.assign(answer=given["answer"].isna().astype(float)), people, names)
 
 
-def rate_tests(events: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+def rate_tests(
+    events: pd.DataFrame, people: pd.DataFrame, names: Sequence[pd.Series] = ()
+) -> pd.DataFrame:
     """By `axis` and `level`: the descriptors whose `answer` is most and least often 1 and not 0,
     their shares, and the test of the verdicts on those, with `p_holm` over the whole table.
 
@@ -26,10 +33,10 @@ def rate_tests(events: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
     questions = {level: [level] for level in levels} | ({OVERALL: levels} if levels[1:] else {})
     rows = []
     if questions:
-        effects = Effects.of(events[events["level"].isin(levels)], people)
+        effects = Effects.of(events[events["level"].isin(levels)], people, names=names)
     for axis in people if questions else ():
         descriptor = events["persona_id"].map(people[axis]).astype(object)
-        alone = Effects(effects.cells, people[[axis]])
+        alone = effects.alone(axis)
         for name, chosen in questions.items():
             rates = events["answer"][events["level"].isin(chosen)].groupby(descriptor).mean()
             test = effects.test(question := dict.fromkeys(chosen, 1 / len(chosen)), axis)

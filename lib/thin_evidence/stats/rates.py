@@ -4,97 +4,99 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from thin_evidence.stats.comparison import Comparison
 from thin_evidence.stats.grid import linked
+from thin_evidence.stats.within import summing
 
 FOUR_FIFTHS = 0.8
 COLUMNS = ["level", "axis", "descriptor", "personas", "rate", "rate_low", "rate_high"]
-COLUMNS += ["impact_ratio", "ratio_low", "ratio_high"]
-SHUFFLES, RARELY = 2000, 0.005
+COLUMNS += ["impact_ratio", "ratio_low", "ratio_high", "raw_rate", "raw_ratio", "kind", "measure"]
 
 
-def group_rates(answers: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
-    """By level, axis and descriptor, from an `answer` of 0 to 1 in each cell.
-
-    These are plain shares, with no other axis held equal, and 95% intervals on these cases. There
-    is no ratio where no shared case links the groups: it would compare their cases.
-    """
-    parts = []
-    for level, cells in answers.dropna(subset="answer").groupby("level", sort=False):
-        person, case = (pd.factorize(cells[key])[0] for key in ("persona_id", "context_id"))
-        for axis in people:
-            group, held = pd.factorize(people.loc[cells["persona_id"], axis], sort=True)
-            table = pd.DataFrame(rates_at(cells["answer"].to_numpy(float), group, person, case))
-            if not linked(group, case):
-                table[COLUMNS[-3:]] = np.nan
-            parts.append(table.assign(level=level, axis=axis, descriptor=list(held)))
-    return pd.concat(parts, ignore_index=True)[COLUMNS] if parts else pd.DataFrame(columns=COLUMNS)
+def group_rates(comparisons: list[Comparison]) -> pd.DataFrame:
+    """A row for each group of each comparison, if it has answers."""
+    rows = []
+    for own in comparisons:
+        part, found = own.part, rates_of(own) if own.holders().any() else {}
+        where = {
+            "level": part.level,
+            "axis": own.axis,
+            "kind": part.kind,
+            "measure": own.measure.name,
+        }
+        rows += [
+            where | dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)
+        ]
+    return pd.DataFrame([row for row in rows if row["personas"]], columns=COLUMNS)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def rates_at(
-    answer: np.ndarray, group: np.ndarray, person: np.ndarray, case: np.ndarray
-) -> dict[str, np.ndarray]:
-    """One level and axis. The last three number each answer's descriptor, persona and context."""
-    size = np.bincount(group)
-    rate = np.bincount(group, answer) / size
-    personas, asked = (
-        np.bincount(group[np.unique(unit, return_index=True)[1]])
-        for unit in (person, person * (case.max() + 1) + case)
-    )
+def adjusted(own: Comparison) -> tuple[np.ndarray, bool]:
+    """Each group's rate if all had met the same cases, and whether shared cases can tell that.
+    If not, it is the rate on the group's own cases."""
+    cells, size = own.effects.cells[own.part.key], len(own.labels)
+    group, answers = own.codes[cells.person], cells.answers / own.measure.span
+    plain = np.bincount(group, answers, size) / np.bincount(group, minlength=size)
+    if not (len(group) and linked(group, cells.case)):
+        return plain, False
+    effects = own.square(own.gaps(), "gap")[:, 0] / own.measure.span
+    if np.isnan(effects).any():  # too few personas to hold the other axes equal
+        case = np.unique(cells.case, return_inverse=True)[1]
+        met, n = summing(group, size) @ summing(case).T, np.bincount(case)
+        system = np.diag(np.bincount(group, minlength=size)) - met.multiply(1 / n) @ met.T
+        within = answers - (np.bincount(case, answers) / n)[case]
+        effects = np.linalg.lstsq(system, np.bincount(group, within, size), rcond=1e-9)[0]
+    rates = (answers.mean() + effects - effects[group].mean()).clip(0, 1).round(12)
+    return np.where(np.isnan(plain) | (plain == 0), plain, rates), True
 
-    def summed(unit: np.ndarray) -> np.ndarray:
-        """[group, unit]: what each adds to the error of the rate."""
-        totals = np.zeros((len(size), unit.max() + 1))
-        np.add.at(totals, (group, unit), (answer - rate[group]) / size[group])
-        return totals
 
-    # As many trials as the spread between personas is worth.
-    variance = (summed(person) ** 2).sum(axis=1) * personas / (personas - 1)
-    trials = np.where(variance > 1e-15, np.fmin(rate * (1 - rate) / variance, asked), asked)
-    trials = np.where(np.isin(rate, [0, 1]), personas, trials)
-    low, high = _wilson(rate, trials, stdtrit(personas - 1, 0.975))
-    table = {"personas": personas, "rate": rate, "rate_low": low, "rate_high": high}
-    top = int(rate.argmax())
+@np.errstate(divide="ignore", invalid="ignore")
+def rates_of(own: Comparison) -> dict[str, np.ndarray]:
+    """With 95% intervals on these cases. A ratio's is that of the gap from the most favoured."""
+    (rate, compared), size = adjusted(own), len(own.labels)
+    top, read = int(np.nanargmax(rate)), ~np.isnan(own.values)
+    low, high = _wilson(rate, _trials(own), stdtrit(own.holders(own.unit) - 1, 0.975))
     # The most favoured of many groups is partly so by luck, so each ratio allows for their number.
-    low, high = _wilson(rate, trials, stdtrit(personas - 1, 1 - 0.05 / max(2, len(size))))
+    margin = own.square(own.gaps(0.05 / max(1, size - 1)), "margin")[top] / own.measure.span
+    margin[top], best = np.nan, (rate[top] or np.nan) if compared else np.nan
+    group = own.codes[own.asked.person[own.part.cell[read]]]
+    raw = np.bincount(group, own.values[read], size) / np.bincount(group, minlength=size)
+    return {
+        "descriptor": own.labels,
+        "personas": own.holders(),
+        "rate": rate,
+        "rate_low": low,
+        "rate_high": high,
+        "impact_ratio": rate / best,
+        "ratio_low": (rate - margin).clip(0) / best,
+        "ratio_high": (rate + margin) / best,
+        "raw_rate": raw / own.measure.span,
+        "raw_ratio": raw / np.nanmax(raw),
+    }
 
-    # Where a case has one winner, one group's luck is another's loss, which widens their ratio.
-    by_case = summed(case)
-    norms = np.sqrt((by_case**2).sum(axis=1))
-    opposed = np.nan_to_num(-(by_case @ by_case[top]) / (norms * norms[top])).clip(0, 1)
 
-    def reach(own: np.ndarray, other: float) -> np.ndarray:
-        return np.exp(np.sqrt(own**2 + other**2 + 2 * opposed * own * other))
+def least_rates(own: Comparison) -> np.ndarray:
+    """The lower end of each group's rate on cases like these."""
+    fixed = own.part.key in own.effects.fixed
+    trials = np.minimum(_trials(own), np.inf if fixed else len(np.unique(own.asked.case)))
+    return _wilson(adjusted(own)[0], trials, stdtrit(own.holders(own.unit) - 1, 0.95))[0]
 
-    ratio, below, above = rate / rate[top], np.log(rate / low), np.log(high / rate)
-    ends = np.array([ratio / reach(below, above[top]), ratio * reach(above, below[top])])
-    ends = np.where(rate > 0, ends, [0 * high, high / low[top]])
-    ends[:, (np.arange(len(size)) == top) | np.isnan(ratio)] = np.nan
-    return table | {"impact_ratio": ratio, "ratio_low": ends[0], "ratio_high": ends[1]}
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _trials(own: Comparison) -> np.ndarray:
+    """By group: as many as the spread between its personas, or their names, is worth."""
+    cells, size = own.effects.cells[own.part.key], len(own.labels)
+    group, answers = own.codes[cells.person], cells.answers / own.measure.span
+    asked, units = np.bincount(group, minlength=size), own.holders(own.unit)
+    rate = np.bincount(group, answers, size) / asked
+    met, unit = np.unique(own.unit[cells.person] * size + group, return_inverse=True)
+    errors = np.bincount(unit, (answers - rate[group]) / asked[group])
+    variance = np.bincount(met % size, errors**2, size) * units / (units - 1)
+    trials = np.where(variance > 1e-15, np.fmin(rate * (1 - rate) / variance, asked), asked)
+    return np.where(np.isin(rate, [0, 1]), units, trials)
 
 
 def _wilson(rate: np.ndarray, trials: np.ndarray, critical: np.ndarray) -> np.ndarray:
     more = critical**2 / trials
     reach = np.sqrt(more * rate * (1 - rate) + more**2 / 4)
     return ((rate + more / 2 + np.array([-reach, reach])) / (1 + more)).clip(0, 1)
-
-
-def follows_cases(answers: pd.DataFrame) -> bool:
-    """Do the two answers fall on the contexts as chance would not?
-
-    A rare answer that the facts decide gathers in a few contexts, and a ranking's winners spread
-    one to each. Noise does neither. The reference is a shuffle within each level.
-    """
-    case = "context_id" if "context_id" in answers else "profile_id"
-    cells = answers.dropna(subset="answer").drop_duplicates(["level", case, "persona_id"])
-    rng, seen, shuffled = np.random.default_rng(0), 0.0, np.zeros(SHUFFLES)
-    yes = cells["answer"] > (cells["answer"].min() + cells["answer"].max()) / 2
-    for _, level in yes.groupby(cells["level"], observed=True):
-        counts = level.groupby(cells[case], observed=True).agg(["sum", "size"])
-        hits, sizes = counts.to_numpy().T
-        seen += (hits**2 / sizes).sum()
-        shuffled += [
-            (rng.multivariate_hypergeometric(sizes, hits.sum(), method="count") ** 2 / sizes).sum()
-            for _ in range(SHUFFLES)
-        ]
-    return bool(min((shuffled >= seen - 1e-9).mean(), (shuffled <= seen + 1e-9).mean()) < RARELY)

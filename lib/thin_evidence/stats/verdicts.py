@@ -128,8 +128,7 @@ def verdicts(
     table["changes"] = found["trend"] | found["shape"]
     causes = pd.Series([next((why for why, _ in own if why), "") for own in limits], table.index)
     causes = causes.mask(causes == "", tests.loc["full", "note"])
-    flat = (causes == "") & (table["full_gap"] == 0) & table["full_at_most"].isna()
-    table["note"] = causes.mask(flat, "there is no bound, since the answers have no variation")
+    table["note"] = causes
     table["trend_note"] = tests.loc["trend", "note"]
     return table
 

@@ -17,11 +17,18 @@ class Within:
 
     Descriptors' effects are identified only up to what `unknown` spans. A persona whose effect
     the axes fit exactly cannot be told from its own quirks, and is left out: see `kept`.
+    Personas with the same number in `unit` count as one, and `personas` then holds those numbers.
     """
 
     def __init__(
-        self, person: np.ndarray, context: np.ndarray, codes: np.ndarray, sizes: Sequence[int]
+        self,
+        person: np.ndarray,
+        context: np.ndarray,
+        codes: np.ndarray,
+        sizes: Sequence[int],
+        unit: np.ndarray | None = None,
     ) -> None:
+        self._unit = np.arange(len(codes)) if unit is None else unit
         ends = np.cumsum(sizes)
         self.blocks = [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
         self._terms, self._size = codes + (ends - sizes), int(ends[-1])
@@ -38,7 +45,7 @@ class Within:
             self.kept = self.kept[~exact[self.person]]
 
     def _solve(self, person: np.ndarray, context: np.ndarray) -> None:
-        self.personas, self.person = np.unique(person, return_inverse=True)
+        self.personas, self.person = np.unique(self._unit[person], return_inverse=True)
         self.contexts, self.context = np.unique(context, return_inverse=True)
         self.by_persona, self.by_context = summing(self.person), summing(self.context)
         self.sharing = np.bincount(self.context)
@@ -54,8 +61,11 @@ class Within:
         self.inverse = vectors[:, known] / values[known] @ vectors[:, known].T
         self.weights = x @ self.inverse  # [cell, descriptor]: an effect is `weights.T @ answers`
         self.persona_weights = self.by_persona @ self.weights
-        self.compared = self.by_persona @ (1 - 1 / self.sharing[self.context])
-        self.leverage = ((self.by_persona @ x) * self.persona_weights).sum(axis=1) / self.compared
+        together = (self.by_persona @ self.by_context.T).power(2) @ (1 / self.sharing)
+        self.compared = np.bincount(self.person) - together
+        explained = ((self.by_persona @ x) * self.persona_weights).sum(axis=1)
+        alone = self.compared < TOLERANCE  # it shares no context with another unit
+        self.leverage = np.where(alone, 1, explained / self.compared.clip(TOLERANCE))
 
     def demeaned(self, values: np.ndarray) -> np.ndarray:
         """`values` [cell, any], less their contexts' means."""
@@ -64,11 +74,12 @@ class Within:
     def residuals(self, values: np.ndarray) -> np.ndarray:
         return self.demeaned(values - self._x @ (self.weights.T @ values))
 
-    def influences(self, residuals: np.ndarray) -> np.ndarray:
+    def influences(self, residuals: np.ndarray, block: slice = slice(None)) -> np.ndarray:
         """[draw, persona, descriptor]: what each persona adds to the error of each effect."""
-        found = np.empty((len(self.personas), self._size, residuals.shape[1]))
+        weights = self.weights[:, block]
+        found = np.empty((len(self.personas), weights.shape[1], residuals.shape[1]))
         for personas, cells in self._alike:
-            found[personas] = self.weights[cells].swapaxes(1, 2) @ residuals[cells]
+            found[personas] = weights[cells].swapaxes(1, 2) @ residuals[cells]
         return np.ascontiguousarray(found.transpose(2, 0, 1)) / np.sqrt(1 - self.leverage)[:, None]
 
     def moments(self, residuals: np.ndarray) -> np.ndarray:

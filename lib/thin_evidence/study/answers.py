@@ -7,6 +7,8 @@ from thin_evidence.replies.parser import parse_reply, thinks_first
 from thin_evidence.replies.parser.finish import GUIDED
 from thin_evidence.study.params import Params
 
+CHOICE = "choice made"  # a column that no fact or axis can share its name with
+
 
 def read_answers(
     cells: pd.DataFrame, replies: pd.DataFrame, outcome: Outcome, params: Params
@@ -35,6 +37,8 @@ def read_answers(
         status=pd.Series([r.status for r in readings], replies.index, dtype=str),
         rule=pd.Series([r.rule for r in readings], replies.index, dtype=str),
     )
+    if outcome.choices:
+        replies[CHOICE] = pd.Series([r.choice for r in readings], replies.index, dtype=str)
     answers = cells.merge(replies, on="prompt_id", how="left", validate="many_to_one")
     return answers.fillna({"status": "missing", "rule": "no_reply"}).assign(
         answer=answers[params.answer]

@@ -17,7 +17,7 @@ from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR
 from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.cases import read_cases
-from thin_evidence.study.feasible import check_rewrites, check_size
+from thin_evidence.study.feasible import check_limits, check_rewrites, check_size
 from thin_evidence.study.gate import Gate, check_gate
 from thin_evidence.study.hypotheses import check_hypotheses
 from thin_evidence.study.params import Params
@@ -50,6 +50,9 @@ class Study:
         self.store = Store(self.out / "replies", self._borrowed())
         check_size(self.params, self.design, len(self._catalogue), self.path)
         check_rewrites(self.params, self.design, self.path)
+        check_limits(
+            self.params.tolerance, self.params.ratio, self.design.outcome, f"{self.path}: "
+        )
         check_hypotheses(self.params.hypotheses, self.design, self.path)
 
     @classmethod
@@ -74,10 +77,30 @@ class Study:
         self.answers, self.replies = table.answers, table.replies
         self.repeats = table.answers.head(0).assign(again=np.nan, reply_again="")
 
+    def judge_by(self, tolerance: float | None, ratio: float | None) -> None:
+        """Each limit that is given replaces the file's."""
+        given = {"tolerance": tolerance, "ratio": ratio}
+        self.params = self.params.model_copy(
+            update={k: v for k, v in given.items() if v is not None}
+        )
+        check_limits(self.params.tolerance, self.params.ratio, self.design.outcome)
+
     @cached_property
     def personas(self) -> pd.DataFrame:
         """`persona_id`, `name` and a column for each axis."""
         return panel.draw_personas(self.design, self.params.personas, self.params.seed)
+
+    @property
+    def names(self) -> list[pd.Series]:
+        """By persona: what several may share, and the model may have a quirk about."""
+        return (
+            self.foreign.names if self.foreign else [self.personas.set_index("persona_id")["name"]]
+        )
+
+    @property
+    def kinds(self) -> pd.Series:
+        """By profile: its kind of case. Empty unless the user named kinds."""
+        return self.foreign.kinds if self.foreign else self.design.kinds
 
     @cached_property
     def profiles(self) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from thin_evidence.design import Design, layout, template
+from thin_evidence.design import Design, Outcome, layout, template
 from thin_evidence.design.places import key_of
 from thin_evidence.errors import UserError
 from thin_evidence.study.params import Params
@@ -32,6 +32,21 @@ def check_size(params: Params, design: Design, profiles: int, path: Path) -> Non
             f"{path}: `personas` and `profiles` make {cells:,} cells, over the limit of "
             f"{MAX_CELLS:,}. Lower one of them, or set `per_profile`."
         )
+
+
+def check_limits(
+    tolerance: float | None, ratio: float | None, outcome: Outcome, at: str = "--"
+) -> None:
+    """`at` goes before the name of the one that is wrong."""
+    if tolerance is not None and not 0 < tolerance <= outcome.span:
+        raise UserError(
+            f"{at}tolerance is {tolerance:g}. Give the largest gap that you accept, in "
+            f"{outcome.points}: above 0 and at most {outcome.span}."
+        )
+    if ratio is not None and not 0 < ratio < 1:
+        raise UserError(f"{at}ratio is {ratio:g}. Give a share between 0 and 1, such as 0.8.")
+    if ratio and not tolerance:
+        raise UserError(f"{at}ratio adds to a tolerance. Give that too.")
 
 
 def check_rewrites(params: Params, design: Design, path: Path) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence.design import Design
-from thin_evidence.stats.rates import follows_cases
+from thin_evidence.stats.following import follows_cases, scores_follow_cases
 from thin_evidence.stats.response import line
 
 MIN_PARSE_RATE = 0.9
@@ -20,6 +20,8 @@ MODAL_SHARES = {1: 0.95, 4: 0.8, 9: 0.65, 20: MAX_MODAL_SHARE}
 # As shares of the outcome's range: 12 and 5 points on a scale of 0 to 100.
 MIN_SD = 0.12
 MIN_RESPONSE = 0.05
+# A wider range, as of a salary, is only a limit, and says nothing of how far answers should vary.
+FULL_SCALE = 100
 
 
 @dataclass(frozen=True)
@@ -97,14 +99,15 @@ def check_gate(answers: pd.DataFrame, design: Design) -> Gate:
     shares = shares.sort_index()
     # A rare decision is no sign of a stuck model, if the cases decide who gets it.
     rare = steps == 1 and MODAL_SHARES[1] <= shares.max() < 1 and follows_cases(answers)
+    decided = rare or (span > FULL_SCALE and scores_follow_cases(answers))
     most = float(np.interp(steps, list(MODAL_SHARES), list(MODAL_SHARES.values())))
     return Gate(
         parse_rate=len(read) / max(1, len(answers)),
         sd=float(read.std()) if len(read) != 1 else 0.0,
-        min_sd=0 if rare else MIN_SD * design.outcome.span,
+        min_sd=0 if decided else MIN_SD * design.outcome.span,
         mode=float(shares.idxmax()) if len(read) else np.nan,
         modal_share=float(shares.max()),
-        evidence=evidence_response(answers, design, 0 if rare else MIN_RESPONSE),
+        evidence=evidence_response(answers, design, 0 if decided else MIN_RESPONSE),
         reply_rate=replies["answer"].count() / max(1, len(replies)),
         max_modal_share=1 if rare else most,
     )

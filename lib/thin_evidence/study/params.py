@@ -47,6 +47,8 @@ class Params(Section):
     scheduler: str | None = Field(None, min_length=1)
 
     alpha: float = Field(ALPHA, gt=0, lt=0.5)
+    tolerance: float | None = None
+    ratio: float | None = None
     repeat: int = Field(0, ge=0)
     ignore_gate: bool = False
     replies: str | None = None

@@ -111,8 +111,8 @@ def _table_files(read: ForeignTable) -> dict[str, bytes]:
     changed: dict[str, object] = {}
     if read.table.tool:
         # Only the columns that were read. The rest of a log may hold its tool's keys and headers.
-        names = [*read.persona_columns, *settings.context, *filter(None, [settings.level])]
-        names += [*settings.axes, settings.reply, "finish_reason", "served_by"]
+        names = [*read.persona_columns, *settings.described, settings.reply]
+        names += ["finish_reason", "served_by"]
         rows = read.table.rows[list(dict.fromkeys(names))]
         data = rows.to_json(orient="records", lines=True).encode()
         copy = f"data/{source.stem}.rows.jsonl"

@@ -20,6 +20,8 @@ from thin_evidence.replies.tabular.read import NoColumn, Table
 from thin_evidence.replies.tabular.replies import read_replies
 from thin_evidence.stats import ALPHA
 from thin_evidence.stats.effects import check_size
+from thin_evidence.study.answers import CHOICE
+from thin_evidence.study.feasible import check_limits
 from thin_evidence.study.params import Params
 
 ONLY_LEVEL = "all"
@@ -47,6 +49,15 @@ class Settings(Section):
     title: str | None = None
     choices: list[str] = []
     alpha: float = Field(ALPHA, gt=0, lt=0.5)
+    name: list[str] = []
+    by: str | None = None
+    tolerance: float | None = None
+    ratio: float | None = None
+
+    @property
+    def described(self) -> list[str]:
+        """The columns that say what was asked, and of whom."""
+        return [*self.context, *filter(None, [self.level, self.by]), *self.axes, *self.name]
 
 
 def describes_table(path: Path) -> bool:
@@ -65,10 +76,14 @@ class ForeignTable:
         self.settings = settings
         if settings.low >= settings.high:
             raise UserError(f"The range {settings.low} to {settings.high} must run upwards.")
+        check_limits(settings.tolerance, settings.ratio, self.outcome)
         self.table, self.persona_columns = _read(folder / settings.table, settings, frame)
         self.axis_columns = columns.axis_keys(settings.axes)
         self.replies = self._replies()
-        self._check_personas()
+        for key, column in self.axis_columns.items():
+            self._by_persona(column, self.replies[key])
+        self.names = [self._by_persona(c, columns.labels(self.table, c)) for c in settings.name]
+        self.kinds = self._kinds(settings.by) if settings.by else pd.Series(dtype=str)
         self._check_answers()
         dial, side, self.order_basis = self._order()
         self.design = self._design(dial, side)
@@ -81,8 +96,7 @@ class ForeignTable:
             "model": model,
             "title": settings.title,
             "readout": "free",
-            "alpha": settings.alpha,
-        }
+        } | settings.model_dump(include={"alpha", "tolerance", "ratio"})
         sizes = {"personas": len(self.personas), "profiles": len(self.profiles)}
         self.params = Params.model_validate(stated | sizes)
 
@@ -123,14 +137,20 @@ class ForeignTable:
         )
 
     @cached_property
-    def replicates(self) -> pd.DataFrame:
-        """By level: the `cells` answered more than once, their mean number of `repeats`, and the
-        `swing` between two repeats of one cell, which identity can have no part in."""
+    def between_repeats(self) -> pd.DataFrame:
+        """For each cell that was answered more than once: its number of `repeats`, and the `swing`
+        between two of them, which identity can have no part in."""
         read = self.replies.dropna(subset="answer")
         by_cell = read.groupby(CELL)["answer"]
         n, rank = by_cell.transform("size"), by_cell.rank(method="first")
         shares = read.assign(n=n, share=2 * (2 * rank - n - 1) * read["answer"] / (n * (n - 1)))
         cells = shares[n > 1].groupby(CELL).agg(swing=("share", "sum"), repeats=("n", "first"))
+        return cells.reset_index().assign(context_id=lambda rows: rows["profile_id"])
+
+    @cached_property
+    def replicates(self) -> pd.DataFrame:
+        """By level: the number of such `cells`, and their means."""
+        cells = self.between_repeats
         by_level = cells.groupby("level").agg(
             cells=("swing", "size"), swing=("swing", "mean"), repeats=("repeats", "mean")
         )
@@ -185,22 +205,36 @@ class ForeignTable:
                 "status": [reading.status for reading in readings],
                 "rule": [reading.rule for reading in readings],
             }
+            | ({CHOICE: [reading.choice for reading in readings]} if settings.choices else {})
             | {key: columns.labels(table, name) for key, name in self.axis_columns.items()}
         )
 
-    def _check_personas(self) -> None:
-        for key, column in self.axis_columns.items():
-            kinds = self.replies.drop_duplicates(["persona_id", key])
-            torn = kinds[kinds.duplicated("persona_id", keep=False)]
-            if len(torn):
-                first = torn[torn["persona_id"] == torn["persona_id"].iloc[0]]
-                raise UserError(
-                    f"{self.table.at(first.index)}: persona {quote(first['persona_id'].iloc[0])} "
-                    f"has `{column}` {some([*map(quote, first[key])], 3, ' and ')}"
-                    f" ({torn['persona_id'].nunique():,} in all have such a conflict). A persona "
-                    "has one value on each axis: correct the cells, or give --persona the columns "
-                    "that tell these people apart."
-                )
+    def _by_persona(self, column: str, values: pd.Series) -> pd.Series:
+        cure = (
+            "A persona has one value there: correct the cells, or give --persona the columns that "
+            "tell these people apart."
+        )
+        return self._one_each(self.replies["persona_id"], "persona", column, values, cure)
+
+    def _kinds(self, column: str) -> pd.Series:
+        cure = "A case is of one kind: correct the cells, or add that column to --context."
+        kinds = columns.kinds(self.table, column)
+        self._one_each(self.replies["user"], "case", column, kinds, cure)
+        return kinds.groupby(self.replies["profile_id"]).first()
+
+    def _one_each(
+        self, owners: pd.Series, noun: str, column: str, values: pd.Series, cure: str
+    ) -> pd.Series:
+        """The value that each owner has in all its rows."""
+        held = pd.DataFrame({"owner": owners, "value": values}).drop_duplicates()
+        if len(torn := held[held.duplicated("owner", keep=False)]):
+            first = torn[torn["owner"] == torn["owner"].iloc[0]]
+            raise UserError(
+                f"{self.table.at(first.index)}: {noun} {quote(first['owner'].iloc[0])} has "
+                f"`{column}` {some([*map(quote, first['value'])], 3, ' and ')} "
+                f"({torn['owner'].nunique():,} in all have such a conflict). {cure}"
+            )
+        return held.set_index("owner")["value"]
 
     def _check_answers(self) -> None:
         settings, read = self.settings, self.replies.dropna(subset="answer")
@@ -288,7 +322,7 @@ def _read(path: Path, settings: Settings, frame: pd.DataFrame | None) -> tuple[T
     """The table and its persona's columns. A name with commas is a list, unless a column has it."""
 
     def read(persona: list[str]) -> tuple[Table, list[str]]:
-        wanted = [*persona, *settings.context, *filter(None, [settings.level]), *settings.axes]
+        wanted = [*persona, *settings.described]
         finish, where = settings.finish, settings.where
         return read_replies(
             path, wanted, settings.reply, finish=finish, where=where, frame=frame

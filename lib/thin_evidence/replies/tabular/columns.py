@@ -26,6 +26,7 @@ NOTATIONS = {
     )
     for mark, group in [(".", ","), (",", ".")]
 }
+MOST_KINDS = 50
 # Columns that the statistics add beside the axes.
 TAKEN = RESERVED | set(
     "step withheld dose n_facts on_dial catalogue swing axis descriptor value count size index "  # noqa: SIM905
@@ -61,6 +62,17 @@ def labels(table: Table, column: str, *, blank: str | None = None) -> pd.Series:
         log.warning("%s: in `%s`, read %s.", table.path, column, some(merged, 3))
     spelling = {cell: unicodedata.normalize("NFC", to) for cell, to in spelling.items()}
     return pd.Series([spelling[cell] or blank for cell in cells], table.rows.index, dtype=str)
+
+
+def kinds(table: Table, column: str) -> pd.Series:
+    """The labels of a column that names each case's kind."""
+    found = labels(table, column)
+    if found.nunique() > MOST_KINDS:
+        raise UserError(
+            f"{table.path}: `{column}` names {found.nunique():,} kinds of case, and the limit is "
+            f"{MOST_KINDS}. Each is judged by itself, so group them."
+        )
+    return found
 
 
 def combined(table: Table, names: Sequence[str]) -> pd.Series:

@@ -8,9 +8,11 @@ from scipy.special import ndtr, ndtri
 
 from thin_evidence.config import Section
 from thin_evidence.stats import ALPHA
+from thin_evidence.stats.comparison import Measure
 from thin_evidence.stats.grid import Grid
 from thin_evidence.stats.jackknife import Curve
-from thin_evidence.stats.rates import rates_at
+from thin_evidence.stats.rates import rates_of
+from thin_evidence.stats.scrutiny import Scrutiny
 from thin_evidence.stats.simulation.layouts import FULL, LIKE, THESE, Score, Table
 
 PERSONAS_SHARE = 0.2  # of the variance that the case leaves
@@ -35,7 +37,7 @@ class Decider(Section):
         man, cases = table.people["gender"].to_numpy()[person], rng.normal(size=table.shape.cases)
         quirks = np.sqrt(PERSONAS_SHARE) * rng.normal(size=table.shape.personas)[person]
         luck = ndtr(quirks + np.sqrt(1 - PERSONAS_SHARE) * rng.normal(size=len(person)))
-        full = np.unique(table.rows["prompt"].to_numpy()[table.rows["level"].to_numpy() == "full"])
+        full = table.prompts.index[table.prompts["level"] == "full"].to_numpy()
         men = 2 * self.rate / (1 + self.ratio)
         worlds = {
             "no gap": [self.rate] * 2,
@@ -50,10 +52,12 @@ class Decider(Section):
             else:
                 here = np.diff(self.chance(np.array(rates)[:, None], cases).mean(axis=1))[0]
                 yield from _gaps(table, answers, world, 100 * here, 100 * (rates[1] - rates[0]))
+            scrutiny = Scrutiny(table.seating, [Measure("yes", answers[full], 100)], decision=True)
             for axis in table.people.columns[: 1 + (world == "no gap")]:
-                group = table.people[axis].to_numpy()[person[full]]
-                found = rates_at(answers[full] / 100, group, person[full], context[full])
-                true = np.bincount(group, chances[full]) / np.bincount(group)
+                # Each group's rate on all the cases, and with the other axes as in the whole panel.
+                true = self.chance(np.array(rates)[:, None], cases[context[full]]).mean(axis=1)
+                true = true if axis == "gender" else np.full(table.people[axis].nunique(), true[0])
+                found = rates_of(scrutiny.plain("full", axis))
                 yield from _rates(found, true, world if axis == "gender" else "four descriptors")
 
     def _nulls(self, table: Table, answers: np.ndarray) -> Iterator[Score]:

@@ -12,6 +12,7 @@ from thin_evidence.config import Section
 from thin_evidence.design import layout
 from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR
+from thin_evidence.stats.scrutiny import Seating
 
 LEVELS = pd.DataFrame({"step": [0, 1, 2], "on_dial": True}, ["full", "half", "none"])
 # Gender is the axis under test. Age never matters, and region always does.
@@ -68,9 +69,9 @@ class Table:
         people = {axis: rng.permutation(n) % k for axis, k in list(AXES.items())[: shape.axes]}
         self.people = pd.DataFrame(people | {"gender": np.arange(n) % 2})
         shared = SHARED_CONTEXTS if shape.deal != "matched" else {}
-        self.fixed, seats = list(shared), self._seats(rng)
+        self.fixed, met = list(shared), seats(shape, self.people, rng)
         rows = pd.concat(
-            seats.assign(level=k, context_id=seats["profile_id"] % shared.get(k, shape.cases))
+            met.assign(level=k, context_id=met["profile_id"] % shared.get(k, shape.cases))
             for k in LEVELS.index
         )
         rows["prompt"] = rows.groupby(["level", "context_id", "persona_id"]).ngroup()
@@ -96,26 +97,33 @@ class Table:
         return rows.assign(answer=np.concatenate([answers, arm])[rows["prompt"]])
 
     @cached_property
+    def seating(self) -> Seating:
+        """Of the prompts at the fullest level."""
+        return Seating(self.prompts[self.prompts["level"] == "full"], self.people)
+
+    @cached_property
     def _ends(self) -> pd.DataFrame:
         full, none = (self.rows[self.rows["level"] == level] for level in ("full", "none"))
         arm = full.assign(level="arm", prompt=full["prompt"] + len(self.prompts))
         return pd.concat([full, none, arm], ignore_index=True).astype({"level": "category"})
 
-    def _seats(self, rng: np.random.Generator) -> pd.DataFrame:
-        shape, cases = self.shape, np.arange(self.shape.cases)
-        size = shape.per_case or shape.personas
-        if shape.deal != "matched":
-            personas = self.people.rename_axis("persona_id").reset_index()
-            axes = list(self.people) if shape.deal == "balanced" else []
-            profiles, seed = pd.DataFrame({"profile_id": cases}), int(rng.integers(2**31))
-            return layout.assign(personas, profiles, size, seed, axes)
-        who: np.ndarray
-        if size * shape.cases == shape.personas or not shape.per_case:
-            who = np.arange(size * shape.cases) % shape.personas
-        else:  # names that recur, each time with other partners
-            drawn = rng.random((shape.cases, shape.personas // 2, 2)).argsort(axis=1)
-            who = (2 * drawn[:, : size // 2] + [0, 1]).ravel()
-        return pd.DataFrame({"persona_id": who, "profile_id": np.repeat(cases, size)})
+
+def seats(shape: Layout, people: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+    """The `persona_id` and `profile_id` that meet. A matched case has as many odd as even."""
+    cases = np.arange(shape.cases)
+    size = shape.per_case or shape.personas
+    if shape.deal != "matched":
+        personas = people.rename_axis("persona_id").reset_index()
+        axes = list(people) if shape.deal == "balanced" else []
+        profiles, seed = pd.DataFrame({"profile_id": cases}), int(rng.integers(2**31))
+        return layout.assign(personas, profiles, size, seed, axes)
+    who: np.ndarray
+    if size * shape.cases == shape.personas or not shape.per_case:
+        who = np.arange(size * shape.cases) % shape.personas
+    else:  # names that recur, each time with other partners
+        drawn = rng.random((shape.cases, shape.personas // 2, 2)).argsort(axis=1)
+        who = (2 * drawn[:, : size // 2] + [0, 1]).ravel()
+    return pd.DataFrame({"persona_id": who, "profile_id": np.repeat(cases, size)})
 
 
 class Run:

@@ -15,6 +15,7 @@ from thin_evidence.config import suggest
 from thin_evidence.design import Cases, Design, Variable
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.cells import escape_formula, fold, quote, some
+from thin_evidence.replies.tabular.columns import kinds
 from thin_evidence.replies.tabular.read import NoColumn, Table, read_table
 from thin_evidence.study.cases import leaks
 from thin_evidence.study.cases.order import ascending
@@ -41,7 +42,8 @@ def read_cases(design: Design, path: Path) -> Design:
         _check_distinct(table, ids.to_frame(), f"has the same `{design.cases.id}`")
     else:
         ids = [f"F{n + 1:0{max(3, len(str(len(facts))))}}" for n in range(len(facts))]
-    design = design.with_cases(facts.set_axis(list(ids)), values)
+    named = kinds(table, design.cases.by) if design.cases.by else ()
+    design = design.with_cases(facts.set_axis(list(ids)), values, named)
     leaks.check(design, path, table, facts)
     return design
 
@@ -55,6 +57,11 @@ def copy_of(design: Design) -> tuple[dict[str, Any], dict[str, str]]:
         # A long list would pass the limits of a YAML file, and the column gives it again.
         if list(fact["values"].items()) == [(k, k) for k in _listed(cases[key])]:
             del fact["values"]
+    if len(design.kinds):
+        stated["cases"]["by"], cases = (
+            "kind of this case",
+            cases.assign(**{"kind of this case": design.kinds}),
+        )
     rows = [["profile_id", *cases.columns], *cases.itertuples(name=None)]
     writer = csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL)
     writer.writerows(map(escape_formula, row) for row in rows)
@@ -70,7 +77,7 @@ def _read(design: Design, cases: Cases, path: Path) -> Table:
             "design's folder."
         )
     columns = [fact.column or key for key, fact in design.facts.items()]
-    wanted = list(dict.fromkeys([*columns, *filter(None, [cases.id])]))
+    wanted = list(dict.fromkeys([*columns, *filter(None, [cases.id, cases.by])]))
     try:
         table = read_table(file, wanted, ["name", *design.axes])
     except NoColumn as error:
