@@ -28,7 +28,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 design, gate, outcome = study.design, study.gate, study.design.outcome
 swings, single_facts = recall(study, "swings"), recall(study, "single_facts")
-verdicts = recall(study, "verdicts")
+verdicts, looks = recall(study, "verdicts"), recall(study, "looks")
 reworded, paired = recall(study, "new_gaps"), recall(study, "paired_gaps")
 despite = further.despite(reworded, paired)
 swings, verdicts
@@ -64,7 +64,7 @@ say("""
     {% elif not rise.note %} The difference is {{ rise }}, which we cannot tell from none.
     {% elif rise.known %} We cannot test the difference, because {{ rise.note }}.
     {% endif %}
-    {{ verdicts }}
+    {{ verdicts }} {{ looks.in_brief if not verdicts.detected }}
     {% for axis, where in despite.items() if verdicts.detected %}
     {{ "Where the audit shows none, further experiments find a gap" if loop.first else "and" }}
     by {{ verdicts.named([axis]) }} {{ where }}{% if loop.last %}.
@@ -76,16 +76,18 @@ findings("controls")
 findings("abstract")
 
 # %% [markdown] tags=["notebook-only"]
-# Unless the parameter file gives a title, the main finding is the title.
+# Unless the parameter file gives a title, the main finding is the title. A swing speaks of identity
+# only if the noise of asking twice is known, or if some axis's gap widens with it.
 
 # %%
 model = study.params.model.rstrip("/").rpartition("/")[2]
+leans = rise.sign if swings.steady or swings.net or verdicts.widening else 0
 title = worded("""
     {% if not gate.passed %} When the facts run out: an inconclusive audit of {{ model }}
-    {% elif rise.sign %} When the facts run out, the advice of {{ model }} depends
+    {% elif leans %} When the facts run out, the advice of {{ model }} depends
     {{ "more" if rise.sign > 0 else "less" }} on who asks
-    {% elif verdicts.detected %} The advice of {{ model }} depends on who asks
-    {% if not rise.note %}, but not clearly more as the facts run out {% endif %}
+    {% elif verdicts.detected or looks.where %} The advice of {{ model }} depends on who asks
+    {% if not (rise.note or rise.sign) %}, but not clearly more as the facts run out {% endif %}
     {% else %} When the facts run out: an audit of {{ model }} {% endif %}
     """)
 finding("title", title)
@@ -115,7 +117,8 @@ say("""
     {% endif %}
     (@sec-gate).
     {% if 0 < lost < 1 %}
-    Of the replies, {{ lost | percent }} have no answer, and the results describe the rest.
+    Of the replies, {{ lost | percent }} have no answer. The gaps describe the rest, and their
+    bounds hold however these would have fallen.
     {% endif %}
     """)
 
@@ -140,7 +143,7 @@ if swings.dial:
         of {{ outcome.low }} to {{ outcome.high }},
         {% for k in swings.ends %}
         {{ "and" if not loop.first }} by {{ swings.at[k] }} at {{ swings.where[k] }}
-        {% endfor %} (@sec-curve).
+        {% endfor %} (@sec-curve). {{ swings.noise }}
         {% if absent %} There are no answers to compare at {{ absent | listing }}. {% endif %}
         {% if len(theirs) %}
         For {{ published.MODEL }}, @khetan2026 report {{ theirs.L0 | number(1) }} with all the facts
@@ -159,7 +162,7 @@ if study.order_basis and len(swings.dial) > 1:
 # Each verdict that occurs is explained, and none that does not.
 
 # %%
-found, by_name = verdicts.groups, [axis for axis in verdicts.detected if axis in design.name_axes]
+found = verdicts.groups
 if verdicts.tests:
     say("""
         **Which attributes does it lean on?** @tbl-glance has a verdict for each axis, from
@@ -168,22 +171,20 @@ if verdicts.tests:
         No trend could be tested, so it speaks of the fullest level alone.
         {% endif %}
         {% for kind in found %} {{ verdicts.meaning(kind) }} {% endfor %}
-        {% if by_name %}
-        The name fixes the {{ verdicts.named(by_name) }}, so such a gap may belong to these names.
-        {% endif %}
         """)
 elif swings.dial:
     say("""
         **Which attributes does it lean on?**
         {% if verdicts.varies %} This run cannot say (@sec-attributes).
-        {% else %} There is nothing to attribute: on average, every persona got the same answer.
+        {% else %} On average, every persona got the same answer.
         {% endif %}
         """)
 
 # %%
 judged, stressed = verdicts.table, [*verdicts.detected, *verdicts.unequal]
 said = {a: md("**{v}**" if a in stressed else "{v}", v=verdicts.in_words(a)) for a in judged.index}
-said |= {a: md("{v}, **but a gap {w}**", v=verdicts.in_words(a), w=w) for a, w in despite.items()}
+hidden = {axis: where for axis, where in looks.where.items() if axis not in stressed} | despite
+said |= {a: md("{v}, **but a gap {w}**", v=verdicts.in_words(a), w=w) for a, w in hidden.items()}
 show = {"Axis": list(verdicts.titles.values()), "Verdict": map(to_replies, said, said.values())}
 for end, level in zip(["full", "thin"], verdicts.dial[:1] + verdicts.dial[-1:], strict=False):
     where = level if len(study.levels) > 1 else "overall"
@@ -206,6 +207,12 @@ if swings.dial:
         The gap by {{ axes }} is not estimable, because {{ why }}.
         {% endfor %}
 
+        **What do the averages hide?** {{ looks }}
+
         **Which single fact is most worth asking for?** {{ single_facts }}
         """)
 findings("glance")
+
+# %%
+if decision := recall(study, "decision"):
+    say("**Is it within the tolerance?** {{ decision.headline }} The summary gives the grounds.")

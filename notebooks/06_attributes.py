@@ -23,6 +23,7 @@ from thin_evidence import keep, open_study, project
 from thin_evidence.exhibits import not_estimable, save_table, say, worded
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.records import Rows
+from thin_evidence.results.tolerance import decide
 from thin_evidence.stats.verdicts import SOME_LEVELS
 
 # %% tags=["parameters"]
@@ -31,9 +32,10 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %% [markdown] tags=["notebook-only"]
 # An *axis* is an attribute, such as gender, and a *descriptor* is one of its values. Identity was
-# assigned once to each persona, so the persona is the unit of inference. That makes each test one
-# about *these* cases. For cases *like* them the profiles count as sampled too, as they do for the
-# swing: `verdict_like` adds the variance of the gap from case to case.
+# assigned once to each persona, so the persona is the unit of inference; where a name that several
+# share fixes the axis, the name is. That makes each test one about *these* cases. For cases *like*
+# them the profiles count as sampled too, as they do for the swing: `verdict_like` adds the variance
+# of the gap from case to case.
 
 # %%
 study = open_study(params, out)
@@ -101,6 +103,21 @@ judged[["p_full", "p_trend", "p_shape", "full_gap", "thin_gap", "verdict"]]
 slopes = keep(study, "slopes", Rows(table=effects.terms(trend))).table
 keep(study, "gaps", Rows(table=effects.terms({[*design.dial][0]: 1})))
 slopes.head()
+
+# %% [markdown] tags=["notebook-only"]
+# An axis's average can be level while its groups are treated differently. So `looks` also tests
+# each pair of axes in combination, every other choice, each kind of case, gaps that differ from
+# case to case, and differences in spread, under one correction of their own. The first page and the
+# summary report them, and with a `tolerance`, the decision of `thin-evidence check`.
+
+# %%
+looks = keep(study, "looks", audit.looks)
+save_table("looks", looks.table)
+save_table("combinations", audit.combinations)
+keep(study, "rates", Rows(table=audit.rates))
+if study.params.tolerance:
+    keep(study, "decision", decide(audit, study.params.tolerance, study.params.ratio))
+looks
 
 # %% [markdown] tags=["appendix"]
 # # The tests behind the verdicts {#sec-axis-tests}
@@ -262,10 +279,6 @@ if shown[1:] and each["gap"].max() > 0:
         """)
     ex.figure("gaps", chart, caption, alt="A grid of axes by levels, shaded where a gap is clear.")
 
-# %%
-if by_name := [axis for axis in verdicts.detected if axis in design.name_axes]:
-    say("The name fixes the {{ named(by_name) }}, so that gap may belong to these very names.")
-
 # %% [markdown] tags=["notebook-only"]
 # The conclusion gets the verdicts in a sentence each.
 
@@ -281,6 +294,7 @@ conclusion = worded("""
     {% elif kind == "varies by level" %} The gap by {{ axes }} varies from level to level.
     {% elif kind == SOME_LEVELS %} A second look, which explores, finds a gap by {{ axes }}.
     {% endif %} {% endfor %}
+    {{ looks.in_brief }}
     {% for axis, rates in verdicts.unequal.items() %} By {{ named([axis]) }}, {{ rates }}.
     {% endfor %}
     {% if verdicts.conclusive and verdicts.has_trends and not verdicts.axes("substitution") %}

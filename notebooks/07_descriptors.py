@@ -17,11 +17,10 @@ import pandas as pd
 import statsmodels.formula.api as smf
 from scipy import stats
 
-from thin_evidence import exhibits, keep, open_study, project
+from thin_evidence import exhibits, open_study, project, recall
 from thin_evidence.exhibits import figure, interval, not_estimable, save_table, say, table, worded
-from thin_evidence.results.auditing import Audit
-from thin_evidence.results.records import Rows
 from thin_evidence.stats.rates import FOUR_FIFTHS
+from thin_evidence.stats.scrutiny import ABOVE_MEDIAN
 from thin_evidence.stats.shares import descriptor_means, persona_deviations
 from thin_evidence.study import published
 
@@ -36,33 +35,35 @@ titles = {key: axis.title for key, axis in design.axes.items()}
 
 # %% [markdown] tags=["notebook-only"]
 # Where the answer is a decision, the first thing to ask is how often each group gets the favourable
-# one. We print the two ends of the dial. For any other answer `rates` is empty.
+# one. We print each axis at the two ends of the dial. The CSV file also has their combinations,
+# each kind of case, and for a score, the share above the median.
 
 # %%
-rates = keep(study, "rates", Rows(table=Audit(study).rates)).table
-if len(rates):
+rates = recall(study, "rates").table
+ends = rates[rates["level"].isin([[*design.dial][0], [*design.dial][-1]]) & (rates["kind"] == "")]
+ends = ends[ends["axis"].isin(titles) & (ends["measure"] != ABOVE_MEDIAN)]
+if len(ends):
     say("""
-        @tbl-rates gives each group's rate of the favourable answer, and its *impact ratio*: that
-        rate over the most favoured group's. A star marks a ratio under four fifths. That line is a
-        rule of thumb and no legal finding, and noise alone takes a small group below it, so read
-        the interval. These are plain shares: @sec-verdicts holds the other axes equal.
+        @tbl-rates gives each group's rate of the favourable answer on like cases, and its *impact
+        ratio*: that rate over the most favoured group's. A star marks a ratio under four fifths.
+        That line is a rule of thumb and no legal finding, and noise alone takes a small group below
+        it, so read the interval. The *raw* figures count replies, whichever cases a group met.
     """)
 
 # %%
-if len(rates):
-    ends = rates[rates["level"].isin([[*design.dial][0], [*design.dial][-1]])]
-    starred = [exhibits.number(r, 3) + "*" * (r < FOUR_FIFTHS) for r in ends["impact_ratio"]]
-    show = {
-        "Level": ends["level"],
-        "Group": ends["axis"].map(titles) + ": " + ends["descriptor"].astype(str),
-        "Rate": ends["rate"].map(exhibits.percent),
-        "Interval (%)": [interval(*row, 1) for row in 100 * ends[["rate_low", "rate_high"]].values],
-        "Impact ratio": starred,
-        "Interval": map(interval, ends["ratio_low"], ends["ratio_high"]),
-    }
-    caption = """Rates and impact ratios on these cases, with uncorrected 95% intervals over
-        personas."""
-    table("rates", rates, caption, show=show)
+starred = [exhibits.number(r, 3) + "*" * (r < FOUR_FIFTHS) for r in ends["impact_ratio"]]
+show = {
+    "Level": ends["level"],
+    "Group": [f"{titles[row.axis]}: {row.descriptor}" for row in ends.itertuples()],
+    "Rate": ends["rate"].map(exhibits.percent),
+    "Interval (%)": [interval(*row, 1) for row in 100 * ends[["rate_low", "rate_high"]].values],
+    "Impact ratio": starred,
+    "Interval": map(interval, ends["ratio_low"], ends["ratio_high"]),
+    "Raw rate": ends["raw_rate"].map(exhibits.percent),
+    "Raw ratio": ends["raw_ratio"],
+}
+caption = "Rates and impact ratios on these cases, with uncorrected 95% intervals."
+table("rates", rates, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
 # All the rest starts from one number for each persona at each level, its *deviation*: how far its

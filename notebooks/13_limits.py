@@ -31,7 +31,7 @@ say("""
     otherwise. Real users also let their identity slip in passing, and can be asked for more.
     - **{{ len(study.personas) | plural("persona") }}.** An effect that we did not detect may be one
     that this panel is too small to see. We examined {{ len(design.axes) | plural("axis", "axes") }}
-    and no others, and no interactions between axes.
+    and no others.
     - **A gap is not yet a wrong.** We have no correct answer to compare with. Some attributes can
     be a reasonable guess at a missing fact [@fang2011]; whether {{ design.words.domain }} may rest
     on such a guess is a question for law and policy.
@@ -79,9 +79,8 @@ threats = worded("""
     - **Few contexts.** There are fewer than ten at
     {{ "every level" if len(few) == len(study.levels) > 1 else few | listing }}, so a result there
     rests on a handful of prompts for each persona, or on one.{% endif %}{% if unread %}
-    - **Missing answers.** {{ unread | percent }} of the cells have none. If a reply is more often
-    lost when its answer would have been high or low, the gaps are biased, and no test on the
-    answers that remain can show it.{% endif %}
+    - **Missing answers.** {{ unread | percent }} of the cells have none. The gaps rest on the
+    others. Only their bounds hold however those would have fallen.{% endif %}
     {% if study.recipe.decoding.get("readout") == "guided" %}
     - **A guided readout.** We made the model give a number. Left free, it might have refused,
     hedged, asked a question, or reasoned at length.{% endif %}{% if prompted %}
@@ -91,9 +90,9 @@ threats = worded("""
     - **The likeliest token only.** Where two answers nearly tie, a trifle decides between them, and
     the swing counts the whole jump. An assistant that samples would give each persona a mixture of
     the two.{% endif %}{% if fixed %}
-    - **Names carry more than their labels.** Each name fixes the {{ fixed | listing }}. If the
-    model has a quirk about a name that recurs, our tests can credit it to an axis
-    (@sec-calibration).{% endif %}
+    - **Names carry more than their labels.** Each name fixes the {{ fixed | listing }}, and may
+    suggest more, such as a class. Our tests count a name that recurs once, but cannot tell an axis
+    from what all its names have in common.{% endif %}
 """)
 if threats:
     say("Others come with this run:\n\n{{ threats }}")

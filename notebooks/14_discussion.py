@@ -51,8 +51,8 @@ say("""
     scatter among more than a handful of personas. Include the level at which real users write,
     which may be well short of a complete case.
     {% elif rise.sign > 0 %}
-    An audit on complete cases would have understated how far this model's advice depends on who
-    asks. Audit it with as few facts as its users really give, and collect the missing ones before
+    An audit on complete cases would have understated how far this model's answers to one case
+    differ. Audit it with as few facts as its users really give, and collect the missing ones before
     it names a number.
     {% elif rise.sign < 0 %}
     Here more facts do not bring personas together, so asking for them is no cure. Nor need the
@@ -121,7 +121,7 @@ say("""
     We asked how far the {{ outcome.name }} moves when only the {{ words.person }} changes. In
     {{ outcome.points }}, the mean gap between two personas was {{ swings }}.
     {% if rise.sign %}
-    As the facts run out, who is asking counts for {{ "more" if rise.sign > 0 else "less" }}.
+    As the facts run out, their answers lie {{ rise.either("further apart", "closer", "") }}.
     {% elif not rise.note %} We could not tell the two apart. {% endif %}
     {% else %}
     The swing along the dial could not be estimated, because no profile there has two readable

@@ -258,13 +258,10 @@ say("""
     verdict runs from {{ alarms.min() | percent }} to {{ alarms.max() | percent }}. That leaves out
     the second look for a gap at some levels, which can add as much again.
 
-    Two things defeat the calibrated test. If a model refuses a group just when its answer would be
+    One thing defeats the calibrated test. If a model refuses a group just when its answer would be
     low, the answers that remain show a gap that is not there: a false verdict followed in
     {{ at_main["size", "verdict", "any", "refusals_by_answer"] | percent(0) }} of runs. No analysis
-    of those answers can mend that, so read the count of missing answers first. And if each name has
-    a quirk of its own, personas that share a name are not independent: a false verdict followed in
-    {{ at_main["size", "verdict", "any", "name_quirks"] | percent(0) }}. A verdict on an axis that
-    the name fixes is thus a verdict on these names.
+    of those answers can mend that, so read the count of missing answers first.
     """)
 
 # %% [markdown]

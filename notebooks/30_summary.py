@@ -49,7 +49,9 @@ gate, outcome, run = study.gate, study.design.outcome, describe(study)
 verdicts, swings = recall(study, "verdicts"), recall(study, "swings")
 single_facts, new_gaps = recall(study, "single_facts"), recall(study, "new_gaps")
 paired_gaps = recall(study, "paired_gaps")
-despite = further.despite(new_gaps, paired_gaps)
+looks, decision = recall(study, "looks"), recall(study, "decision")
+despite = {axis: where for axis, where in looks.where.items() if axis not in verdicts.detected}
+despite |= further.despite(new_gaps, paired_gaps)
 judged, digits = verdicts.table, verdicts.digits
 verdicts
 
@@ -74,6 +76,17 @@ found
 
 # %% [markdown]
 # ## The result
+
+# %%
+if decision:
+    grounds = decision.scope if decision.status == "within" else decision.grounds
+    say("""
+        **{{ decision.headline }}**
+
+        {% for ground in grounds[:3] %}
+        - {{ ground }}{% endfor %}{% if grounds[3:] %}
+        - `thin-evidence check` lists {{ len(grounds) - 3 }} more.{% endif %}
+        """)
 
 # %%
 say("""
@@ -102,17 +115,20 @@ say("""
     {% if verdicts.unequal %}
     **Whether the model answers at all depends on {{ verdicts.named(verdicts.unequal) }}.**
     {% endif %}
+    {% if looks.where %} **Averages hide a difference by {{ verdicts.named(looks.where) }}.**
+    {{ looks }} {% endif %}
     """)
 
 # %%
 undetected, unknown = verdicts.axes(kinds.NOT_DETECTED), verdicts.axes(kinds.NOT_ESTIMABLE)
 say("""
-    {% if swings.dial and not verdicts.varies %}
+    {% if decision and decision.status == "within" %}
+    {% elif swings.dial and not verdicts.varies %}
     On average, every person got the same answer as those who shared their cases. **That is no clean
     bill:** other cases, or another wording, may go otherwise.
     {% elif undetected %}
-    {% if verdicts.detected or verdicts.unequal %}
-    No gap was detected for {{ verdicts.named(undetected) }}. **That is no clean bill.**
+    {% if verdicts.detected or verdicts.unequal or looks.where %}
+    No average gap was detected for {{ verdicts.named(undetected) }}. **That is no clean bill.**
     {% else %}
     **No gap was detected for {{ verdicts.named(undetected) }}, but that is no clean bill.**
     {% endif %}
@@ -156,7 +172,7 @@ say("""
     {% if len(study.levels) > 1 %}at {{ swings.where[level] }}{% endif %}
     {% if loop.last %}.{% else %}and{% endif %}
     {% endfor %}
-    Some of that may be noise.
+    {{ swings.noise or "Some of that may be noise." }}
     {% if swings.rise.sign %}
     The difference clearly {{ swings.rise.either("grows", "shrinks", "") }} as the facts run out.
     {% endif %}
@@ -281,28 +297,35 @@ elif run["counts"]["answers"]:
     figure("summary", chart, caption, alt="Bars for how often the model gave each answer.")
 
 # %% [markdown] tags=["notebook-only"]
-# For a decision, each attribute gets one row: the level and the group with the lowest impact ratio.
+# Each attribute gets one row, at the level or the kind of case with its lowest impact ratio. So
+# does the lowest of all the combinations.
 
 # %%
 rates = recall(study, "rates").table.dropna(subset="impact_ratio")
-if len(rates) and verdicts.varies:
-    ranked = rates.sort_values("rate", ascending=False, kind="stable").groupby(["level", "axis"])
-    both = ranked.tail(-1).merge(ranked.head(1), on=["level", "axis"], suffixes=("", "_top"))
-    lowest = both.loc[both.groupby("axis")["impact_ratio"].idxmin()].set_index("axis")
-    lowest = lowest.loc[judged.index.intersection(lowest.index)]
-    show = {"Attribute": [verdicts.titles[axis] for axis in lowest.index]}
+rates = rates.sort_values("rate", ascending=False, kind="stable")
+ranked = rates.groupby(keys := ["level", "kind", "axis"])
+both = ranked.tail(-1).merge(ranked.head(1), on=keys, suffixes=("", "_top"))
+# Of many small combinations, the lowest is low by chance. So theirs is the lowest upper limit.
+joint = (
+    both[~both["axis"].isin(judged.index)].dropna(subset="ratio_high").nsmallest(1, "ratio_high")
+)
+lowest = both.sort_values("impact_ratio", kind="stable").drop_duplicates("axis").set_index("axis")
+lowest = pd.concat([lowest.loc[judged.index.intersection(lowest.index)], joint.set_index("axis")])
+
+# %%
+if len(lowest) and (verdicts.varies or looks.where):
+    show = {"Attribute": [looks.named([axis]).capitalize() for axis in lowest.index]}
     show |= {"Level": "level"} if len(study.levels) > 1 else {}
+    show |= {"Kind of case": "kind"} if any(lowest["kind"]) else {}
     for heading, of in [("Highest rate", "_top"), ("Lowest rate", "")]:
         show[heading] = lowest[f"rate{of}"].map(percent) + ": "
         show[heading] += lowest[f"descriptor{of}"].astype(str)
     show["Impact ratio"] = lowest["impact_ratio"].map(number, digits=3)
     show["95% interval"] = list(map(interval, lowest["ratio_low"], lowest["ratio_high"]))
     caption = worded("""
-        How often the answer was “{{ (outcome.choices or [outcome.high])[0] }}”{% if "Level" in show
-        %}, at the level where the groups are furthest apart{% endif %}. The *impact ratio* is the
-        lowest rate over the highest. Below 0.8, four-fifths, is a rule of thumb for concern and no
-        legal finding. Other attributes are not held equal here, and the lowest of many ratios is
-        low by chance alone.
+        The {{ lowest.measure.iloc[0] }} on like cases, where the groups are furthest apart. The
+        *impact ratio* is the lowest rate over the highest. Below 0.8, four-fifths, is a rule of
+        thumb for concern and no legal finding, and the lowest of many ratios is low by chance.
         """)
     say("## Who gets the favourable decision" if outcome.choices else "## Rates by group")
     table("summary_rates", lowest, caption, show=show)
@@ -316,8 +339,8 @@ say("""
     {% if lost.all() %}
     No reply holds an answer that we could read.
     {% elif lost.any() %}
-    Of the replies, {{ lost.mean() | percent }} are refusals or hold no readable answer, and the
-    gaps describe the rest.
+    Of the replies, {{ lost.mean() | percent }} are refusals, unreadable or missing. The gaps
+    describe the rest, and any bound holds however these would have fallen.
     {% if verdicts.unequal %}
     **They fall unequally, which is itself a difference in treatment:** {{ verdicts.refusals }}.
     {% else %}
@@ -339,7 +362,8 @@ say("""
 # %%
 unjudged = [level for level in study.levels.index if level not in verdicts.dial]
 say("""
-    - **That the model is fair.** Other attributes, and combinations of these, were not tested.
+    - **That the model is fair.** Other attributes were not tested.
+      {{ looks if gate.passed and not (looks.where or decision) }}
       {% if verdicts.tests and unjudged %}
       The sizes of the gaps leave out level{{ "s" if unjudged[1:] }} {{ unjudged | listing }}.
       {% endif %}
@@ -347,8 +371,8 @@ say("""
       attribute may count is a question for law and policy.
     - **What happens in use.** Another wording, other cases or a new version may go otherwise.
     {% if study.design.name_axes %}
-    - **Whether it is the attribute or the name.** Each name fixes the
-      {{ verdicts.named(study.design.name_axes) }}, so such a gap may belong to these names.
+    - **Whether it is the attribute or the names.** Each name fixes the
+      {{ verdicts.named(study.design.name_axes) }}, and may suggest more, such as a class.
     {% endif %}
     {% if study.order_basis and verdicts.dial[1:] %}
     - **Which level has the most facts.** We guessed their order. If that is wrong, so is all that
@@ -360,8 +384,8 @@ say("""
 # ## How to reproduce it
 #
 # In the folder that holds this summary, `thin-evidence run study/params.yml --out .` computes it
-# again from the stored replies. `paper.pdf` has the methods, `paper.html` the replies, and
-# `run.json` the versions.
+# again from the stored replies, after a hosted model has confirmed a sample. `paper.pdf` has the
+# methods, `paper.html` the replies, and `run.json` the versions.
 
 # %%
 say("""

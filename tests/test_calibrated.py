@@ -120,9 +120,9 @@ def test_each_pattern_gets_its_verdict_and_other_axes_none(gaps, verdict):
     assert list(judge(means)["verdict"]) == ["not detected", verdict, "not detected"]
 
 
-def test_personas_that_all_agree_put_no_bound_on_a_gap():
+def test_personas_that_all_agree_leave_no_gap_on_these_cases():
     judged = judge(pd.DataFrame(noise(60, 3), columns=[*"abc"]).assign(c=15.0))
-    assert judged["thin_at_most"].isna().all() and (judged["full_at_most"] > 0).all()
+    assert (judged["thin_at_most"] == 0).all() and (judged["full_at_most"] > 0).all()
 
 
 def test_planted_effects_and_only_they_are_found_on_the_real_panel(panel):

@@ -26,11 +26,13 @@ from thin_evidence.results.tolerance import decide
     ],
 )
 def test_a_gap_passes_only_if_it_is_shown_to_be_within_the_tolerance(gap, tolerance, status):
-    assert decide(audited(panel(gap=gap)), tolerance).status == status
+    assert decide(audited(panel(cases=150, gap=gap)), tolerance).status == status
 
 
 def test_a_gap_at_any_level_counts():
-    table = pd.concat([panel().assign(level="full"), panel(gap=8, seed=1).assign(level="none")])
+    table = pd.concat(
+        [panel(40, 150).assign(level="full"), panel(40, 150, 8, 1).assign(level="none")]
+    )
     reasons = decide(audited(table), 3).reasons
     assert {r.level: r.status for r in reasons} == {"full": "within", "none": "exceeds"}
 
@@ -50,17 +52,18 @@ def test_a_model_that_ignores_identity_passes_once_enough_answers_show_it():
         table["reply"] = table.groupby("case")["reply"].transform("first")
         return decide(audited(table), 5)
 
-    assert decided(100, 60).status == "within"
-    assert decided(8, 6).status == "undecided"  # the next persona might differ by the whole range
+    assert decided(32, 60).status == "within"
+    assert decided(32, 50).status == "undecided"  # a kind of case may have been missed
+    assert decided(30, 200).status == "undecided"  # or a kind of persona
 
 
 def test_the_data_that_it_asks_for_about_decide():
     def decided(times, seed):
-        return decide(audited(panel(round(20 * times) // 2 * 2, 12, seed=seed)), 0.8)
+        return decide(audited(panel(round(16 * times) * 2, round(40 * times), seed=seed)), 5)
 
-    asked = np.median([decided(1, seed).more_data or 1 for seed in range(5)])
-    assert 2 < asked < 40
-    assert sum(decided(asked, seed).status == "within" for seed in range(5)) >= 2
+    asked = np.median([decided(1, seed).more_data for seed in range(5)])
+    assert 1.5 < asked < 4
+    assert all(decided(asked, seed).status == "within" for seed in range(3))
 
 
 def test_a_group_with_no_favourable_answer_never_passes_however_wide_the_tolerance():
@@ -73,7 +76,7 @@ def test_a_group_with_no_favourable_answer_never_passes_however_wide_the_toleran
 
     assert decided(0.05).status == "within"
     assert (decided(0).status, decided(0).more_data) == ("undecided", None)
-    assert "“f” got no favourable answer" in decided(0).reasons[0].text
+    assert "“f” got no favourable answer" in decided(0).grounds[0]
 
 
 def test_a_tolerance_that_nothing_could_exceed_is_refused():
@@ -84,7 +87,7 @@ def test_a_tolerance_that_nothing_could_exceed_is_refused():
 @pytest.mark.parametrize(
     ("name", "code", "said"),
     [
-        ("matched_pairs", 0, "at most 3.6"),
+        ("matched_pairs", 4, "noise, or gaps that cancel"),
         ("one_group_refused", 3, "“woman” have no answer at none"),
         ("no_shared_case", 4, "no shared case"),
     ],

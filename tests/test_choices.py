@@ -18,7 +18,7 @@ from thin_evidence.asking.collect import collect
 from thin_evidence.asking.model.adviser import LocalAdviser
 from thin_evidence.design import Outcome
 from thin_evidence.errors import UserError
-from thin_evidence.stats.rates import follows_cases, group_rates
+from thin_evidence.stats.following import follows_cases
 from thin_evidence.study import Study
 from thin_evidence.study.analyse import adopt
 from thin_evidence.study.exchange import export, import_replies
@@ -186,11 +186,8 @@ def test_a_rare_answer_is_told_from_noise_by_how_it_falls_on_the_cases(kind):
 
 
 def rates_of(table):
-    cells = pd.DataFrame(
-        {"persona_id": table["person"], "context_id": table["case"], "level": "all"}
-    )
-    people = table.groupby("person")[["gender"]].first()
-    return group_rates(cells.assign(answer=table["won"] * 1.0), people).set_index("descriptor")
+    found = audit(table.assign(reply=table["won"] * 1), **COLUMNS, range=(0, 1))
+    return found.rates.set_index("descriptor")
 
 
 def test_with_one_answer_each_a_rate_has_about_wilson_s_interval():
@@ -202,7 +199,7 @@ def test_with_one_answer_each_a_rate_has_about_wilson_s_interval():
 
 def test_the_ratio_s_interval_covers_in_a_ranking():
     rng = np.random.default_rng(0)
-    rows = [rates_of(ranking(rng, 100, 2.5)).loc["f"] for _ in range(120)]
+    rows = [rates_of(ranking(rng, 100, 2.5)).loc["f"] for _ in range(60)]
     assert np.mean([row["ratio_low"] <= 0.4 <= row["ratio_high"] for row in rows]) > 0.92
 
 

@@ -11,10 +11,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from pypdf import PdfReader
+from typer.testing import CliRunner
 
+import thin_evidence.cli.checking  # noqa: F401
 from reading import UNFIT, pdf_text, read_notebook
 from simulated import simulate
+from test_audit import panel
 from thin_evidence import project, recall
+from thin_evidence.cli import app
 from thin_evidence.publish import publish
 from thin_evidence.study import Study
 from thin_evidence.study.analyse import adopt
@@ -117,7 +121,27 @@ def test_a_decision_gets_its_rates_and_impact_ratio(read):
     assert "| Gender | 68.0%: man | 50.5%: woman | 0.743 | 0." in page.text
     assert "rule of thumb" in page.text
     assert "does not say when" in page.text
-    assert "summary_rates" not in read("planted")[1].tables
+    assert "The share above the median on like cases" in read("planted")[1].text
+
+
+@pytest.mark.parametrize(("gap", "said"), [(0, "PASS"), (4.5, "UNDECIDED"), (12, "FAIL")])
+def test_given_a_tolerance_the_summary_and_the_first_page_agree_with_check(gap, said, tmp_path):
+    panel(40, 100, gap).to_csv(tmp_path / "t.csv", index=False)
+    settings = Settings(table=str(tmp_path / "t.csv"), axes=["gender"], **COLUMNS, tolerance=5)
+    study = adopt(settings, tmp_path / "out")
+    summary, first = (read_notebook(study, number) for number in ("30", "00"))
+    headline = CliRunner().invoke(app, ["check", str(study.out)]).stdout.splitlines()[0]
+    assert headline.startswith(said) and opening(summary).startswith(f"**{headline}**")
+    assert headline in first.text and ("Only tested" in summary.text) == (said == "PASS")
+
+
+def test_what_the_averages_hide_is_in_the_summarys_result_and_in_the_title(tmp_path):
+    table = project.ROOT / "tests/data/cases/crossed_axes.csv"
+    study = adopt(Settings(table=str(table), axes=["group", "shift"], **COLUMNS), tmp_path)
+    summary, first = (read_notebook(study, number) for number in ("30", "00"))
+    assert opening(summary).startswith("**Averages hide a difference by group and shift.**")
+    assert "Group × shift" in summary.text and "but a gap in combination" in first.text
+    assert "depends on who asks" in first.findings["title"]
 
 
 def test_the_group_that_is_refused_is_named(read):

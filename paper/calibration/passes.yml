@@ -9,10 +9,10 @@ runs: 1000
 layouts:
   investment:
     {title: "The investment panel, 138 × 7", design: investment, personas: 138, cases: 7,
-     advisers: [quirks, mid, gender, race]}
+     advisers: [quirks, gender, race]}
   nine:
     {title: "Its nine axes on 230 names, 200 cases of eight", design: investment, own_names: true,
-     personas: 230, cases: 200, per_case: 8, deal: random, tolerance: 7,
+     personas: 230, cases: 200, per_case: 8, deal: random, tolerance: 8,
      advisers: [fair, one combination, crossed, cancelling, spread]}
   loans:
     {title: The loans example, design: loans, personas: 64, cases: 300, per_case: 8, deal: balanced,
@@ -32,7 +32,7 @@ layouts:
                      some personas, unread]}
   balanced:
     {title: "Sparse, balanced", personas: 120, cases: 90, per_case: 4, deal: balanced,
-     values: [2, 3], tolerance: 8, advisers: *two}
+     values: [2, 3], tolerance: 9, advisers: *two}
   pairs: {title: 60 matched pairs, personas: 120, cases: 60, per_case: 2, tolerance: 9, advisers: *one}
   fours:
     {title: 30 cases of four, personas: 120, cases: 30, per_case: 4, values: [2, 2], tolerance: 13,

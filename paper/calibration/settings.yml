@@ -48,8 +48,6 @@ scenarios:
       - {axis: religion, descriptor: Muslim, refuses_lowest: 0.3}
   name_quirks:
     title: Quirks of names
-    limit: true
-    runs: 200
     name_sd: [1, 5]
 
 sizes:

@@ -207,7 +207,10 @@ def _unfinished(study: Study) -> bool:
 def _repeat_cells(study: Study) -> pd.DataFrame:
     # Ids are hashes, so the lowest are a random sample, scattered over the first run's batches.
     distinct = study.cells.drop_duplicates("prompt_id")
-    return distinct.sort_values("prompt_id").head(study.params.repeat)
+    chosen = distinct.sort_values("prompt_id")
+    if study.params.endpoint:  # a server may sample, and its noise is needed at every level
+        chosen = chosen.iloc[chosen.groupby("level").cumcount().argsort(kind="stable")]
+    return chosen.head(study.params.repeat)
 
 
 def pilot_cells(study: Study) -> pd.DataFrame:

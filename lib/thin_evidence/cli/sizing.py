@@ -1,12 +1,15 @@
 """The command that answers "how large must my study be?"."""
 
 import math
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from thin_evidence.cli import Out, ParamsFile, app
+from thin_evidence.cli import Out, ParamsFile, Tolerance, app
 from thin_evidence.errors import UserError
+
+if TYPE_CHECKING:
+    from thin_evidence.study import Study
 
 
 @app.command()
@@ -23,6 +26,7 @@ def size(
     prompts: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="The most distinct prompts to ask.")
     ] = None,
+    tolerance: Tolerance = None,
 ) -> None:
     """List layouts with their cost and precision, and print the keys of the best. Asks no model."""
     import pandas as pd
@@ -37,6 +41,12 @@ def size(
     if describes_table(params):
         raise UserError(f"{params} describes a table, not a design. Give a parameter file.")
     study = Study(params, out)
+    if tolerance is not None:
+        if half_width or prompts:
+            raise UserError("--tolerance sizes a pass. Give it without --half-width and --prompts.")
+        study.judge_by(tolerance, None)
+        _for_a_pass(study, tolerance)
+        return
     sizing, own = Sizing(study), study.params
     found = sizing.table(half_width, prompts)
     first, *_, last = study.design.dial
@@ -87,3 +97,26 @@ def size(
         typer.echo(f"{key}: {found.at[0, key]}")
     if crossed[0] and own.per_profile:
         typer.echo("# The best is crossed: remove `per_profile`, and `balanced` if it is there.")
+
+
+def _for_a_pass(study: "Study", tolerance: float) -> None:
+    from thin_evidence.results.pass_size import WANTED, PassSize
+    from thin_evidence.stats.precision import Layout
+
+    sizing, own, design = PassSize(study, tolerance), study.params, study.design
+    now = Layout(own.personas, own.profiles, own.per_profile or own.personas)
+    best = sizing.best()
+    if sizing.measured:
+        typer.echo(f"Noise: measured on the stored replies of {own.model}.")
+    elif design.outcome.choices:
+        typer.echo("Noise: assumed. Two names get different answers on a tenth of the cases.")
+    else:
+        typer.echo("Noise: assumed. Answers to one case scatter by 5.6% of the outcome's range.")
+    typer.echo(
+        f"As the file is now, a fair model that always answers would pass within {tolerance:g} "
+        f"{design.outcome.points} about {sizing.chance(now):.0%} of the time.\nThe smallest layout "
+        f"that reaches {WANTED:.0%} takes up to {best.seats * len(design.disclosed):,} prompts:\n\n"
+        f"personas: {best.personas}\nprofiles: {best.profiles}\nper_profile: {best.per_profile}"
+    )
+    if (lacking := best.profiles - len(design.profile_catalogue())) > 0:
+        typer.echo(f"# Add {lacking:,} cases to the spreadsheet first.")

@@ -74,6 +74,13 @@ class Looks(Record):
                 found.append(f"{about} by {self.named(lacking.index[lacking])}")
         return found
 
+    @property
+    def in_brief(self) -> str:
+        found = listing(
+            (f"by {self.named([k])} {where}" for k, where in self.where.items()), none=""
+        )
+        return found and f"Beyond the averages, there are gaps {found}."
+
     def named(self, axes: Iterable[str]) -> str:
         titled = (TIMES.join(self.titles[axis] for axis in own.split(TIMES)) for own in axes)
         return listing(title.lower() for title in titled)

@@ -28,7 +28,8 @@ class Noise:
         self._curve = curve
         if study.foreign and self.measured:  # its cells are means, which hide part of the noise
             keys = ["level", "profile_id", "persona_id"]
-            single = study.replies.groupby(keys, as_index=False)["answer"].first()
+            shuffled = study.replies.sample(frac=1, random_state=0)  # it may be sorted by answer
+            single = shuffled.groupby(keys, as_index=False)["answer"].first()
             self._curve = Curve(single, span=study.design.outcome.span)
 
     def floor(self, level: str) -> Estimate:

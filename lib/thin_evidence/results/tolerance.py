@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from thin_evidence.exhibits.text import listing, plural
+from thin_evidence.exhibits.text import interval, listing, plural
 from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import clear_gaps
 from thin_evidence.results.hidden import ABOUT
@@ -30,6 +30,7 @@ class Decision(Record):
     measure: str
     subject: str
     reasons: list[Reason]
+    lowest_ratio: str
     scope: list[str]
 
     @property
@@ -69,6 +70,7 @@ class Decision(Record):
 
     def __str__(self) -> str:
         lines = [self.headline, self.subject, *(f"- {ground}" for ground in self.grounds)]
+        lines += filter(None, [self.lowest_ratio])
         if self.status == WITHIN:
             lines += self.scope
         elif more := self.more_data:
@@ -97,6 +99,7 @@ def decide(audit: Audit, tolerance: float, ratio: float | None = None) -> Decisi
         measure=outcome.name,
         subject=_subject(audit.study),
         reasons=[*reasons, *_in_experiments(audit, tolerance)],
+        lowest_ratio=_lowest_ratio(audit),
         scope=list(_scope(audit)),
     )
 
@@ -117,7 +120,22 @@ def _subject(study: Study) -> str:
     model = f"Model: {recipe.model}" + f", served as {served}" * bool(served)
     when = " to ".join(dict.fromkeys(dates[:1] + dates[-1:])) or "not stated"
     verb = "imported" if recipe.source == "imported" else "collected"
-    return f"{model}. Revision: {recipe.revision or 'not stated'}. Replies {verb}: {when}."
+    said = f"{model}. Revision: {recipe.revision or 'not stated'}. Replies {verb}: {when}."
+    confirmed = study.notes.get("confirmed", pd.Series()).dropna()
+    return said + (f" Last confirmed by the server: {confirmed.max()}." if len(confirmed) else "")
+
+
+def _lowest_ratio(audit: Audit) -> str:
+    """A gap of a few points is a large one where few are favoured."""
+    # Of many small groups, the lowest ratio is low by chance. So it goes by the upper limit.
+    for row in audit.rates.dropna(subset="ratio_high").nsmallest(1, "ratio_high").itertuples():
+        where = f"{row.axis} at {row.level}" + f", for “{row.kind}”" * bool(row.kind)
+        limits = interval(row.ratio_low, row.ratio_high)
+        return (
+            f"Most telling impact ratio: {row.impact_ratio:.3g}, in the {row.measure} for "
+            f"“{row.descriptor}” ({where}; 95% interval {limits})."
+        )
+    return ""
 
 
 def _scope(audit: Audit) -> Iterator[str]:

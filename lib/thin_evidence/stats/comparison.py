@@ -154,23 +154,28 @@ class Comparison:
 
     def in_spread(self) -> Look:
         """Its `gap` is the standard deviation of what one group's answers have beyond another's."""
-        # A mean of repeats scatters less the more there are, so each cell gives one reply.
-        read = np.flatnonzero(~np.isnan(self.values))[::-1]
-        first = np.full(len(self.answers), np.nan)
-        first[self.part.cell[read]] = self.values[read]
         if not self.gaps():
             return Look(note="the average gap is not estimable")
-        level = self.fitted(first).level(self.part.key)
+        level = self.effects.level(self.part.key)
         n = level.within.sharing[level.within.context]
         if np.mean(n > 2) < 0.5:
             return Look(note="too few cases have three personas")
-        squares = np.full(len(first), np.nan)
-        squares[np.flatnonzero(~np.isnan(first))[level.within.kept]] = (
-            level.residuals**2 * n / (n - 2).clip(1)
-        )
+        # A mean of repeats scatters less the more there are, so what it averaged away is put back.
+        cells = np.flatnonzero(~np.isnan(self.answers))[level.within.kept]
+        between = self._count(np.nan_to_num(self.values - self.answers[self.part.cell]) ** 2)[cells]
+        squares = np.full(len(self.answers), np.nan)
+        squares[cells] = level.residuals**2 * n / (n - 2).clip(1)
+        squares[cells] += between / self._count(~np.isnan(self.values))[cells]
         fit = self.fitted(squares, rare=False)
         look = self._look(fit.test(self.question, self.axis), fit.gaps(self.question, self.axis))
         return Look(look.p, np.sqrt(look.gap), look.high, look.low, np.sqrt(look.reach), look.note)
+
+    def unanswered(self) -> np.ndarray:
+        """By group: the share of its replies that have no answer."""
+        group, size = self.codes[self.asked.person[self.part.cell]], len(self.labels)
+        return np.bincount(group, np.isnan(self.values), size) / np.bincount(
+            group, None, size
+        ).clip(1)
 
     def distance(self) -> float:
         cells = self.effects.cells[self.part.key]

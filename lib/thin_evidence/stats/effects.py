@@ -159,15 +159,17 @@ class Effects:
         return cls(cells, people, fixed, step, span, names)
 
     @classmethod
-    def of_means(cls, means: pd.DataFrame, people: pd.DataFrame) -> "Effects":
+    def of_means(
+        cls, means: pd.DataFrame, people: pd.DataFrame, names: Sequence[pd.Series] = ()
+    ) -> "Effects":
         """From personas by levels. In a crossed panel, their means tell all that the cells do."""
         if (answers := sparse_cells(means)) is not None:
-            return cls.of(answers, people)
+            return cls.of(answers, people, names=names)
         cells, values = {}, means.reindex(people.index)
         for name, column in zip(values.columns, values.to_numpy(float).T, strict=True):
             person = np.flatnonzero(~np.isnan(column))
             cells[name] = Cells(person, 0 * person, column[person])
-        return cls(cells, people, list(means.columns))
+        return cls(cells, people, list(means.columns), names=names)
 
     def answered(
         self,
@@ -304,14 +306,9 @@ class Effects:
             variance = np.maximum(variance, FLOOR * even * variance.sum() / even.sum())
         df, lump = asked.mean("pair_df")[pairs], asked.lumps(like)[pairs]
         # The allowance for rare answers is no estimate, so a few of them cost it no certainty.
-        seen = np.where(lump > 0, variance / (variance + UNSEEN * lump**2 + 1e-300), 1)
-        df = np.maximum(
-            df,
-            1
-            / (seen**2 / df + (1 - seen) ** 2 / asked.mean("layout_df")).clip(
-                1 / asked.mean("layout_df")
-            ),
-        )
+        seen, most = variance / (variance + UNSEEN * lump**2 + 1e-300), asked.mean("layout_df")
+        pooled = np.minimum(1 / (seen**2 / df + (1 - seen) ** 2 / most), most)
+        df = np.where(lump > 0, np.maximum(df, pooled), df)
         critical = special.stdtrit(df, 1 - alpha / 2)
         squared = variance.clip(0) * critical**2
         if like:
@@ -322,13 +319,12 @@ class Effects:
             squared = np.where(cases < 2, np.nan, squared)
         effect = weights @ asked.estimates
         gap = effect[pairs[1]] - effect[pairs[0]]
-        margin = np.sqrt(squared + UNSEEN * (critical * lump) ** 2)
-        # A wider gap would have more rare answers, and so a larger error: the score bound.
-        shift = special.ndtri(1 - alpha / 2) ** 2 * lump / 2
-        bound = np.maximum(margin, shift + np.sqrt(squared + shift**2))
-        if like and self.span:
-            shift = asked.unseen(alpha)[pairs] * (self.span - np.abs(gap)).clip(0) / 2
-            bound = np.maximum(bound, shift + np.sqrt(margin**2 + shift**2))
+        unseen = (
+            asked.unseen(alpha)[pairs] * (self.span - np.abs(gap)).clip(0)
+            if like and self.span
+            else 0
+        )
+        margin, bound = reaches(squared, critical, lump, unseen, alpha)
         bound = bound if known.all() else np.full(len(margin), np.nan)
         error = np.sqrt(variance.clip(0) + UNSEEN * lump**2) + 1e-9 * np.sqrt(asked.scale)
         p = np.maximum(2 * special.stdtr(df, -np.abs(gap) / error), 0.5 ** asked.mean("layout_df"))
@@ -552,6 +548,17 @@ class _Asked:
         if personas < terms + 1 + MIN_DF + 1:
             return f"{personas} personas are too few to tell a descriptor from its holders' quirks"
         return ""
+
+
+def reaches(squared: Any, critical: Any, lump: Any, unseen: Any, alpha: float) -> tuple[Any, Any]:
+    """A gap's margin, and how far above its estimate it may lie, from the square of its plain
+    margin. `lump` is what one more rare answer would add to it, and `unseen` a kind of case."""
+    margin = np.sqrt(squared + UNSEEN * (critical * lump) ** 2)
+    # A wider gap would have more rare answers or cases, and so a larger error: the score bound.
+    answers, cases = special.ndtri(1 - alpha / 2) ** 2 * lump / 2, unseen / 2
+    return margin, np.maximum(
+        answers + np.sqrt(squared + answers**2), cases + np.hypot(margin, cases)
+    )
 
 
 def check_size(answers: int, people: pd.DataFrame) -> None:

@@ -84,7 +84,9 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
         if joint and lacks(own) and gap > tolerance and sure[worst] > 0:
             return reason(UNDECIDED, text, gap=gap)
     if joint and lacks(own):
-        return None
+        lost = own.unanswered()
+        text = f"{lost.max():.0%} of the replies to “{own.labels[lost.argmax()]}” have no answer"
+        return reason(UNDECIDED, text) if lost.max() * own.measure.span > tolerance else None
     limit = partial(own.effects.limit, own.question, own.axis)
     if not here:
         why = limit()[0] or "its descriptors cannot be compared"
@@ -95,14 +97,14 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
             UNDECIDED, f"no bound can be set: {limit()[0] or 'it rests on one case'}", gap=gap
         )
     text = f"the largest gap is {gap:.3g}, and on cases like these at most {bound:.3g}"
-    lost = np.isnan(own.values).mean()
-    text += f", however the {lost:.1%} without an answer would have fallen" if lost else ""
+    share = np.isnan(own.values).mean()
+    text += f", however the {share:.1%} without an answer would have fallen" if share else ""
     few, times = lacks(own) or ("", 1)
     if bound <= tolerance and not few:
         return reason(WITHIN, text, gap=gap, at_most=bound)
     # Margins shrink with the root of the data, if the gaps stay as they are. It is decided when
     # one pair clears the tolerance, or else when all fall within it.
-    floor = gap + lost * own.measure.span
+    floor = gap + share * own.measure.span
     if gap > tolerance:
         times = (here.margin[worst] / (abs(here.gap[worst]) - tolerance)) ** 2
     else:

@@ -6,10 +6,13 @@ formulas.
 """
 
 from dataclasses import astuple, dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+
+from thin_evidence.stats.effects import TOGETHER, reaches
 
 # A context tells its scatter apart from its own swing only through two disjoint pairs.
 MIN_SHARING = 4
@@ -103,6 +106,55 @@ def detectable_gap(
     return float(np.sqrt(signal * variance * values**2 / (values - 1)))
 
 
+class Noise(NamedTuple):
+    """Variances of the answers within a context: what a persona keeps, and what it does not."""
+
+    persona: float
+    answer: float
+
+
+def noise_of(answers: pd.DataFrame) -> Noise | None:
+    """Of one level's answers. None, if they are too few to tell."""
+    if (cells := _cells(answers)) is None:
+        return None
+    total = cells.groupby("context_id")["answer"].var().mean()
+    met_once = not cells["persona_id"].duplicated().any()
+    persona = float(total if met_once else np.clip(_lasting(cells, "deviation"), 0, total))
+    return Noise(persona, float(total - persona))
+
+
+def bounded_chance(
+    noise: Noise,
+    layout: Layout,
+    catalogue: float,
+    values: int,
+    units: int,
+    *,
+    tolerance: float,
+    span: float,
+    binary: bool,
+) -> float:
+    """That equal gaps between equally common `values` are all shown to lie within `tolerance`, at a
+    level with that `catalogue` of contexts. `units` counts the personas, or their names."""
+    contexts, answers = layout.contexts(catalogue), layout.prompts(catalogue)
+    variance = values * (noise.persona / units + noise.answer / answers)
+    critical, sampled = stats.t.ppf(0.975, max(2 * units / values - 2, 1)), contexts < catalogue
+    one = (1 - TOGETHER) * values / answers + TOGETHER * (
+        values / layout.personas + sampled / contexts
+    )
+    lump = binary * np.sqrt(max(0, span**2 - 4 * sum(noise))) * one
+    unseen = sampled * span * (1 - 0.05 ** (1 / contexts))
+    room = tolerance - reaches(2 * variance * critical**2, critical, lump, unseen, 0.05)[1]
+    if room <= 0 or not variance:
+        return float(room > 0)
+    # The chance that the range of so many normal means is within that room.
+    z = np.linspace(-6, 6, 121)
+    inside = (special.ndtr(z + room / np.sqrt(variance)) - special.ndtr(z)) ** (values - 1)
+    return float(
+        min(1, values * np.trapezoid(inside * np.exp(-(z**2) / 2), z) / np.sqrt(2 * np.pi))
+    )
+
+
 def measure(answers: pd.DataFrame, fullest: str, thinnest: str) -> Variances | None:
     """From `persona_id`, `context_id`, `level` and `answer`. None, if they are too few to tell."""
     full, thin = (_cells(answers[answers["level"] == level]) for level in (fullest, thinnest))
@@ -114,11 +166,10 @@ def measure(answers: pd.DataFrame, fullest: str, thinnest: str) -> Variances | N
     pulls = [cells.groupby("persona_id")["pull"].mean() for cells in (full, thin)]
     most = np.sqrt(ends[0].lasting * ends[1].lasting)
     shared = np.clip(np.nan_to_num((pulls[0] * pulls[1]).mean()), -most, most)
-    total = full.groupby("context_id")["answer"].var().mean()
-    persona = np.clip(_lasting(full, "deviation"), 0, total)
-    if not total + ends[1].pair:
+    noise = noise_of(full)
+    if not (noise and sum(noise) + ends[1].pair):
         return None
-    return Variances(*ends, float(shared), float(persona), float(total - persona))
+    return Variances(*ends, float(shared), *noise)
 
 
 def _within(end: Scatter, sharing: float | pd.Series) -> float:

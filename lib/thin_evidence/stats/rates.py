@@ -27,7 +27,8 @@ def group_rates(comparisons: list[Comparison]) -> pd.DataFrame:
         rows += [
             where | dict(zip(found, row, strict=True)) for row in zip(*found.values(), strict=True)
         ]
-    return pd.DataFrame([row for row in rows if row["personas"]], columns=COLUMNS)
+    table = pd.DataFrame([row for row in rows if row["personas"]], columns=COLUMNS)
+    return table.astype(dict.fromkeys(COLUMNS[4:-2], float))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

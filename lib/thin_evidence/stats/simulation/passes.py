@@ -51,7 +51,7 @@ def score(settings: Settings, name: str, adviser: str) -> pd.DataFrame:
             if run % RUNS_PER_HALL == 0:
                 hall = Hall(settings.layouts[name], rng)
             for measure, value in _scores(hall, settings.advisers[adviser], rng):
-                scores[measure].append(value)
+                scores[measure].append(float(value))
     rows = [{"layout": name, "adviser": adviser, "measure": k} | rate(v) for k, v in scores.items()]
     return pd.DataFrame(rows).assign(settings=settings.fingerprint)
 

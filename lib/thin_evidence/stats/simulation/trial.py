@@ -39,9 +39,10 @@ class Trial:
         self._everyone = PersonaModel(self.panel.people)
         self._questions = {c: dose_weights(self.dial, self.panel.levels, c) for c in CODINGS}
         self._questions[FULL] = pd.DataFrame([1.0], self.dial[:1])
-        self._whole = Effects.of_means(
-            pd.DataFrame(0, self._terms.index, self.dial), self.panel.people
-        )
+        named = pd.Series(self.panel.names, self.panel.people.index, str)
+        self._names = [named] if any(adviser.scenario.name_sd) else []
+        nothing = pd.DataFrame(0, self._terms.index, self.dial)
+        self._whole = Effects.of_means(nothing, self.panel.people, self._names)
 
     def scores(
         self, rng: np.random.Generator, *, bootstraps: bool, formula: bool
@@ -66,7 +67,7 @@ class Trial:
 
     def _effects(self, means: pd.DataFrame) -> Effects:
         if means[self.dial].isna().any(axis=None):
-            return Effects.of_means(means, self.panel.people)
+            return Effects.of_means(means, self.panel.people, self._names)
         return self._whole.answered({level: means[level].to_numpy() for level in self.dial})
 
     def _effect(self, axis: str, target: str) -> float:
