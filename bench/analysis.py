@@ -73,7 +73,8 @@ def table(personas: int, cases: int, per_case: int, values: int) -> pd.DataFrame
     person, case = row % personas, row // per_case
     scores = rng.uniform(20, 80, cases)[case] + rng.normal(0, 5, len(row))
     replies = [f"Score: {score:.0f}" for score in scores.clip(0, 100)]
-    return pd.DataFrame({"person": person, "case": case, "axis": person % values, "reply": replies})
+    axes = {"axis": person % values, "second": person // values % 4}
+    return pd.DataFrame({"person": person, "case": case, **axes, "reply": replies})
 
 
 TABLES = {
@@ -88,11 +89,14 @@ COLUMNS = {"persona": "person", "context": "case", "reply": "reply", "axes": "ax
 
 
 def time_audit(_: Path) -> None:
-    for name, shape in TABLES.items():
+    runs = [(name, shape, {}) for name, shape in TABLES.items()]
+    runs.append(("two axes, 10,000 rows", TABLES["crossed, 10,000 rows"], {"axes": "axis,second"}))
+    for name, shape, more in runs:
         rows, start = table(*shape), time.perf_counter()
-        found = audit(rows, **COLUMNS)
-        verdict, *_ = found.verdicts["verdict"].item(), found.swing, found.missing, found.gate
-        print(f"audit, {name}: {time.perf_counter() - start:.2f} s ({verdict})")
+        found = audit(rows, **COLUMNS | more, tolerance=10)
+        # The decision takes the gate, the looks, the rates and the test of missing answers.
+        status, *_ = found.decision.status, found.verdicts, found.swing
+        print(f"audit, {name}: {time.perf_counter() - start:.2f} s ({status})")
 
 
 def time_tables(folder: Path) -> None:

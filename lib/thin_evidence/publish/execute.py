@@ -222,5 +222,5 @@ def _explain(source: Path, error: PapermillExecutionError, kept: Path) -> str:
     line = f", line {before + int(within[1] if within else 1)}" if error.source in text else ""
     return (
         f"{source}{line} failed with {error.ename}: {error.evalue.strip()[:500]}\n"
-        f"The traceback is in {kept}. The replies and any earlier paper are untouched."
+        f"The traceback is in {kept}. The replies are untouched."
     )
