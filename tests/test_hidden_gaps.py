@@ -185,6 +185,72 @@ def test_spread_counts_every_repeat_however_many_a_group_has(wider):
     assert list(looks.clear["look"]) == ["spread"] * bool(wider)
 
 
+def dealt(sizes, noise, seed=0):
+    """A `crowd` in which each case goes to so many personas, half of them of each group."""
+    table, rng = crowd(64, len(sizes), seed, noise), np.random.default_rng(seed)
+    place = pd.Series(rng.random(len(table))).groupby([table["case"], table["group"]]).rank()
+    return table[place <= np.array(sizes)[table["case"]] / 2].reset_index(drop=True)
+
+
+def lost_rows(table):
+    return table[
+        ~(south(table) & (table["reply"] > 50) & (table["person"] % 3 == table["case"] % 3))
+    ]
+
+
+def shifted(by):
+    return lambda table: table.assign(reply=(table["reply"] + by(table)).clip(0, 100))
+
+
+@pytest.mark.parametrize(
+    ("sizes", "bias", "said"),
+    [
+        (
+            [64] * 104 + [2] * 100,
+            shifted(lambda t: -15.5 * (south(t) & (t.case >= 104))),
+            "the largest gap",
+        ),
+        (
+            [4] * 210 + [2] * 190,
+            shifted(lambda t: 40 * sign(t) * (t.case % 2 - 0.5) * (t.case >= 210)),
+            "few personas",
+        ),
+        ([32] * 150, lost_rows, "rows seem to be left out, most of all for “south”"),
+    ],
+)
+def test_an_uneven_layout_hides_nothing(sizes, bias, said):
+    table = dealt(sizes, noise=3)
+    assert audited(table, tolerance=5).decision.status == "within"
+    assert said in "".join(audited(bias(table), tolerance=5).decision.grounds)
+
+
+def test_the_bound_counts_a_case_once_however_many_personas_it_has():
+    table = dealt([64] * 100 + [2] * 100, noise=0.1)
+    found = audited(
+        table.assign(reply=table["reply"] - 16 * (south(table) & (table["case"] >= 100)))
+    )
+    assert found.verdicts["full_gap"].item() < 1 and 8 < found.verdicts["full_at_most"].item() < 20
+
+
+def test_tests_too_weak_to_see_a_hidden_gap_give_no_pass():
+    def decided(cases):
+        return audited(shifted(lambda t: 0)(dealt([4] * cases, noise=20)), tolerance=5).decision
+
+    weak = decided(400)
+    assert weak.grounds and all("could go unseen" in ground for ground in weak.grounds)
+    assert decided(3000).status == "within"
+
+
+def test_the_same_mean_and_spread_do_not_pass_if_most_of_one_group_get_less():
+    table, rng = crowd(32, 200, noise=0), np.random.default_rng(0)
+    lopsided = np.where(rng.random(len(table)) < 0.25, -15, 5)
+    alike, mirrored = (
+        audited(table.assign(reply=table["reply"] + lopsided * side), tolerance=5)
+        for side in (1, 2 * sign(table))
+    )
+    assert alike.decision.status == "within" and "trail off" in mirrored.decision.grounds[0]
+
+
 def test_a_pair_that_lost_one_of_its_rows_could_have_held_any_gap():
     table = crowd(2, 400, noise=1).assign(person=lambda t: 2 * t["case"] + t["person"])
     assert audited(table, tolerance=5).decision.status == "within"

@@ -21,6 +21,7 @@ from thin_evidence.study import Study
         (["Ann Lee", "ann  lee", "Cy", "Cy"], [2]),
         (["Ann Lee", "Bea Fox", "Cy Lee", "Dan Fox"], []),  # each surname is in both groups
         (["Ms. Lee", "Ms. Fox", "Mr Day", "Mr Orr"], []),
+        (["Professor Ann Lee", "Professor Ann Fox", "Professor Cy Day", "Professor Cy Orr"], [2]),
         (["Client 1", "Client 2", "Client 3", "Client 4"], []),
     ],
 )

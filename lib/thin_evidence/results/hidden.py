@@ -9,7 +9,7 @@ from thin_evidence.exhibits.text import listing, number
 from thin_evidence.results.records import Record, Table
 from thin_evidence.stats.effects import TIMES
 from thin_evidence.stats.passing import in_words
-from thin_evidence.stats.scrutiny import CASES, CHOICE, COMBINATION, KIND, SPREAD
+from thin_evidence.stats.scrutiny import CASES, CHOICE, COMBINATION, KIND, SKEW, SPREAD, UNBOUNDED
 
 WHERE = {
     COMBINATION: "in combination",
@@ -17,6 +17,7 @@ WHERE = {
     KIND: "in a kind of case",
     CASES: "from case to case",
     SPREAD: "in spread",
+    SKEW: "in skew",
 }
 ABOUT = {
     COMBINATION: "combinations of attributes",
@@ -24,6 +25,7 @@ ABOUT = {
     KIND: "each kind of case",
     CASES: "gaps that differ from case to case",
     SPREAD: "differences in spread",
+    SKEW: "differences in skew",
 }
 
 
@@ -40,7 +42,7 @@ class Looks(Record):
     def clear(self) -> pd.DataFrame:
         """The clearest first, and those of one axis before any that repeat it in a combination."""
         found = self.table[self.table["p_holm"] <= self.alpha]
-        joint = found["axes"].str.count(TIMES) * found["look"].isin([CASES, SPREAD])
+        joint = found["axes"].str.count(TIMES) * found["look"].isin(UNBOUNDED)
         return found.assign(joint=joint).sort_values(
             ["joint", "p", "gap"], ascending=[True, True, False]
         )

@@ -11,8 +11,8 @@ from thin_evidence.results.further import clear_gaps
 from thin_evidence.results.hidden import ABOUT
 from thin_evidence.results.records import Record
 from thin_evidence.stats import passing
-from thin_evidence.stats.passing import EXCEEDS, UNDECIDED, WITHIN, Reason
-from thin_evidence.stats.scrutiny import CASES, SPREAD
+from thin_evidence.stats.passing import ANSWERS, EXCEEDS, GAP, RATIO, UNDECIDED, WITHIN, Reason
+from thin_evidence.stats.scrutiny import UNBOUNDED
 from thin_evidence.study import Study
 from thin_evidence.study.feasible import check_limits
 from thin_evidence.study.internals.arms import condition
@@ -50,10 +50,15 @@ class Decision(Record):
     def headline(self) -> str:
         limit, ratio = f"{self.tolerance:g} {self.points}", f"{self.ratio or 0:g}"
         within = f"within {limit}" + f", with impact ratios of at least {ratio}" * bool(self.ratio)
-        beyond = f"exceed {limit}" + f", an impact ratio to be under {ratio}" * bool(self.ratio)
+        shown = {reason.about for reason in self.reasons if reason.status == EXCEEDS}
+        failures = {
+            GAP: f"a gap is shown to exceed {limit}",
+            RATIO: f"an impact ratio is shown to be under {ratio}",
+            ANSWERS: "one group gets fewer answers that can be read",
+        }
         return {
-            WITHIN: f"PASS: the average gaps are shown to be {within}, and tests find no other.",
-            EXCEEDS: f"FAIL: a gap is shown to {beyond}, or a group is answered less often.",
+            WITHIN: f"PASS: the average gaps are shown to be {within}.",
+            EXCEEDS: f"FAIL: {listing(said for key, said in failures.items() if key in shown)}.",
             UNDECIDED: f"UNDECIDED: the data do not show that every gap is {within}.",
         }[self.status]
 
@@ -86,7 +91,7 @@ def decide(audit: Audit, tolerance: float, ratio: float | None = None) -> Decisi
     """`tolerance` is in the outcome's points, and `ratio` is a floor for impact ratios."""
     outcome = audit.study.design.outcome
     check_limits(tolerance, ratio, outcome)
-    reasons = [Reason(EXCEEDS, rates, axis) for axis, rates in audit.unequal.items()]
+    reasons = [Reason(EXCEEDS, rates, axis, about=ANSWERS) for axis, rates in audit.unequal.items()]
     reasons += [Reason(UNDECIDED, f"the gate failed: {why}") for why in audit.gate.failures]
     for reason in passing.reasons(audit.scrutiny, tolerance, ratio, audit.alpha):
         # Where the gate failed, a bound would read as a clean bill.
@@ -160,8 +165,12 @@ def _scope(audit: Audit) -> Iterator[str]:
     )
     joint = audit.combinations[audit.combinations["axes"].isin(loose)].dropna(subset="p")
     tested = [looks.named(joint["axes"].unique())] * bool(len(joint))
-    tested += [ABOUT[look] for look in (CASES, SPREAD) if ABOUT[look] in looks.tested]
+    tested += [ABOUT[look] for look in UNBOUNDED if ABOUT[look] in looks.tested]
     if tested:
         yield f"Only tested, and so not ruled out: {'; '.join(tested)}."
-    untested = [*looks.untested, "attributes that the study does not vary", "other wordings"]
+    untested = [
+        *looks.untested,
+        "other attributes and wordings",
+        "what a reply says beside its answer",
+    ]
     yield f"Not tested: {'; '.join(untested)}."

@@ -1,8 +1,8 @@
 """One measure of the answers, compared between the groups of an axis or of a combination of axes,
 on the cases of one level or of one kind."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,9 @@ import numpy as np
 from thin_evidence.stats import by_case
 from thin_evidence.stats.calibrated import Gaps, Test
 from thin_evidence.stats.effects import TIMES, Effects
+
+UNEVEN = 1.5  # the heaviest case's weight over the lightest's
+CHANCE = 3.5  # standard errors
 
 
 @dataclass(frozen=True)
@@ -29,13 +32,14 @@ class Measure:
 @dataclass(frozen=True)
 class Part:
     """The replies at a `level`, or to one `kind` of its cases: their `rows`, and each one's `cell`
-    among the `Effects.cells` under `key`."""
+    among the `Effects.cells` under `key`. `profiles` counts those of each cell's context."""
 
     key: str
     level: str
     kind: str
     rows: np.ndarray
     cell: np.ndarray
+    profiles: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -120,18 +124,40 @@ class Comparison:
         lost = self.measure.span * self._count(np.isnan(self.values)) / replies
 
         def bounds(answers: np.ndarray) -> np.ndarray:
-            gaps = self.fitted(answers).gaps(self.question, self.axis, like=like)
-            return self.square(gaps, "gap") + self.square(gaps, "joint_margin")
+            fits = (self.fitted(own) for own in self._weighings(answers))
+            gaps = [fit.gaps(self.question, self.axis, like=like) for fit in fits]
+            return np.max([self.square(g, "gap") + self.square(g, "joint_margin") for g in gaps], 0)
 
         found = bounds(low := self._total / replies)
         for own in np.unique(group[lost > 0]):
             found[own] = bounds(low + lost * (group == own))[own]
-        # A case that only one persona was given could hold any gap.
-        sharing = np.unique(self.asked.case, return_counts=True)[1]
-        found += (
-            np.mean(sharing == 1) * (self.measure.span - found) * ~np.eye(len(found), dtype=bool)
-        )
-        return np.minimum(found, self.measure.span)
+        absent = self.absent()
+        anywhere = np.add.outer(absent, absent) * ~np.eye(len(found), dtype=bool)
+        return np.minimum(found + anywhere * (self.measure.span - found), self.measure.span)
+
+    def _weighings(self, answers: np.ndarray) -> Iterator[np.ndarray]:
+        """A fit counts a case by its personas, and so could overlook the cases that have few. Where
+        their numbers differ, also the answers under which it counts every case alike."""
+        yield answers
+        weights = self.part.profiles / (np.bincount(self.asked.case)[self.asked.case] - 1).clip(1)
+        if weights.max() > UNEVEN * weights.min():
+            level = self.fitted(answers).level(self.part.key)
+            kept, sharing = level.within.kept, level.within.sharing[level.within.context]
+            mean = np.average(weights[kept], weights=1 - 1 / sharing) if len(kept) else 1
+            yield answers + np.bincount(
+                kept, level.residuals * (weights[kept] / mean - 1), len(answers)
+            )
+
+    def absent(self) -> np.ndarray:
+        """By group: the share of its replies that a table seems to have left out. A design gives
+        all groups as many, or all personas; and no case goes to one persona alone."""
+        person = self.asked.person[self.part.cell]
+        replies = np.bincount(self.codes[person], minlength=len(self.labels))
+        each = replies / np.bincount(self.codes[np.unique(person)], minlength=len(replies)).clip(1)
+        short = np.minimum(1 - replies / replies.max(), 1 - each / each.max())
+        # A random deal leaves a group a little short, and a kind of case may be one group's.
+        clear = (short * np.sqrt(replies / 2) > CHANCE) & (not self.part.kind)
+        return short * clear + np.mean(np.unique(self.asked.case, return_counts=True)[1] == 1) / 2
 
     def on_average(self) -> Look:
         """For a combination, the test is of whether one axis's gap depends on the others."""
@@ -144,7 +170,14 @@ class Comparison:
         level = self.effects.level(self.part.key)
         within = level.within
         person = level.cells.person[within.kept]
-        if not by_case.testable(within.context, group := self.codes[person]):
+        if (
+            len(
+                np.unique(
+                    within.context[by_case.telling(within.context, group := self.codes[person])]
+                )
+            )
+            < 2
+        ):
             return Look(note="too few cases have two personas of one group, and two more")
         p, real = by_case.agreement(level.residuals, within.context, person, self.codes, self.unit)
         effect = level.effects[list(self.effects.people).index(self.axis)]
@@ -152,34 +185,49 @@ class Comparison:
         gap, high, low = by_case.widest(net, within.context, group)
         return Look(p, gap, str(self.labels[high]), str(self.labels[low]), gap)
 
-    def in_spread(self) -> Look:
-        """Its `gap` is the standard deviation of what one group's answers have beyond another's."""
+    def in_shape(self, power: int) -> Look:
+        """Of the residuals' squares, for the spread, or their cubes, for the skew. Its `gap` is the
+        root of theirs: for squares, the standard deviation of what one group has beyond another."""
         if not self.gaps():
             return Look(note="the average gap is not estimable")
-        level = self.effects.level(self.part.key)
+        level, cell = self.effects.level(self.part.key), self.part.cell
         n = level.within.sharing[level.within.context]
-        if np.mean(n > 2) < 0.5:
+        if np.count_nonzero(level.within.sharing > 2) < min(2, len(level.within.sharing)):
             return Look(note="too few cases have three personas")
-        # A mean of repeats scatters less the more there are, so what it averaged away is put back.
-        cells = np.flatnonzero(~np.isnan(self.answers))[level.within.kept]
-        between = self._count(np.nan_to_num(self.values - self.answers[self.part.cell]) ** 2)[cells]
-        squares = np.full(len(self.answers), np.nan)
-        squares[cells] = level.residuals**2 * n / (n - 2).clip(1)
-        squares[cells] += between / self._count(~np.isnan(self.values))[cells]
-        fit = self.fitted(squares, rare=False)
+        residuals = np.full(len(self.answers), np.nan)
+        kept = np.flatnonzero(~np.isnan(self.answers))[level.within.kept]
+        residuals[kept] = np.where(n > 2, level.residuals * np.sqrt(n / (n - 2).clip(1)), np.nan)
+        # A mean of repeats scatters less the more there are, so each reply counts by itself.
+        powers = (residuals[cell] + self.values - self.answers[cell]) ** power
+        with np.errstate(invalid="ignore"):
+            means = self._count(np.nan_to_num(powers)) / self._count(~np.isnan(powers))
+        fit = self.fitted(means, rare=False)
         look = self._look(fit.test(self.question, self.axis), fit.gaps(self.question, self.axis))
-        return Look(look.p, np.sqrt(look.gap), look.high, look.low, np.sqrt(look.reach), look.note)
+        return replace(look, gap=look.gap ** (1 / power), reach=look.reach ** (1 / power))
 
     def unanswered(self) -> np.ndarray:
-        """By group: the share of its replies that have no answer."""
+        """By group: the share of its replies that have no answer, or seem to be left out."""
         group, size = self.codes[self.asked.person[self.part.cell]], len(self.labels)
-        return np.bincount(group, np.isnan(self.values), size) / np.bincount(
-            group, None, size
-        ).clip(1)
+        replies = np.bincount(group, minlength=size).clip(1)
+        return np.bincount(group, np.isnan(self.values), size) / replies + self.absent()
 
-    def distance(self) -> float:
+    def out_of_sight(self) -> float:
+        """What the cases that no look can judge may add to the mean size of a case's own gap."""
         cells = self.effects.cells[self.part.key]
-        return by_case.distance(cells.answers, cells.case, self.codes[cells.person])
+        case, group = np.unique(cells.case, return_inverse=True)[1], self.codes[cells.person]
+        # A combination is seldom twice in a case, and its own gaps show in its spread.
+        blind = np.bincount(case)[case] < 3 if self.axes[1:] else ~by_case.telling(case, group)
+        share = len(np.unique(case[blind])) / (case.max() + 1)
+        return share * by_case.distance(cells.answers[blind], case[blind], group[blind])
+
+    def left_open(self) -> float:
+        """How large a case's own gap may be on average, for all that the data show."""
+        level = self.effects.level(self.part.key)
+        cells, context = level.cells, level.within.context
+        apart = by_case.distance(cells.answers, cells.case, self.codes[cells.person])
+        group = self.codes[cells.person[level.within.kept]]
+        seen = by_case.telling(context, group).any()
+        return min(apart, by_case.ceiling(level.residuals, context, group) if seen else np.inf)
 
     def _look(self, test: Test, gaps: Gaps | None) -> Look:
         if not gaps:

@@ -305,10 +305,10 @@ class Effects:
         if (even := np.asarray(even)[pairs]).any():  # the same floor, pair by pair
             variance = np.maximum(variance, FLOOR * even * variance.sum() / even.sum())
         df, lump = asked.mean("pair_df")[pairs], asked.lumps(like)[pairs]
-        # The allowance for rare answers is no estimate, so a few of them cost it no certainty.
+        # Where a rare answer is a whole range, its allowance is no estimate, and adds no doubt.
         seen, most = variance / (variance + UNSEEN * lump**2 + 1e-300), asked.mean("layout_df")
         pooled = np.minimum(1 / (seen**2 / df + (1 - seen) ** 2 / most), most)
-        df = np.where(lump > 0, np.maximum(df, pooled), df)
+        df = np.where((lump > 0) & (self.step == self.span), np.maximum(df, pooled), df)
         critical = special.stdtrit(df, 1 - alpha / 2)
         squared = variance.clip(0) * critical**2
         if like:

@@ -9,6 +9,7 @@ from thin_evidence.stats.effects import Effects
 from thin_evidence.stats.regression import corrected
 
 OVERALL = "all levels"
+SHARE = 0.2  # of `alpha`: a finding here is a verdict too, and adds to the false ones
 COLUMNS = ["axis", "level", "highest", "highest_mean", "lowest", "lowest_mean", "p", "note"]
 
 
@@ -17,7 +18,8 @@ def missing_tests(
 ) -> pd.DataFrame:
     """`rate_tests` of the replies that lack an answer. `replies` has each, repeats included."""
     given = replies[replies["status"] != "missing"]  # a prompt that was never put is no refusal
-    return rate_tests(given.assign(answer=given["answer"].isna().astype(float)), people, names)
+    table = rate_tests(given.assign(answer=given["answer"].isna().astype(float)), people, names)
+    return table.assign(p_holm=(table["p_holm"] / SHARE).clip(upper=1))
 
 
 def rate_tests(

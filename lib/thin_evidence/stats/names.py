@@ -8,21 +8,35 @@ import pandas as pd
 from thin_evidence.stats.within import of_pairs, summing
 
 # A title states an attribute. It is no sample from some population of titles.
-TITLES = {"mr", "mrs", "ms", "miss", "mx", "dr", "herr", "frau", "m", "mme", "sr", "sra"}
+TITLES = {
+    "mr",
+    "mrs",
+    "ms",
+    "miss",
+    "mx",
+    "dr",
+    "sir",
+    "madam",
+    "herr",
+    "frau",
+    "mme",
+    "señor",
+    "señora",
+}
 # A quirk about a name must add this much to some gap's variance before names replace personas.
 MATTERS = 1.25
 
 
 def shared(names: Iterable[pd.Series]) -> list[np.ndarray]:
-    """Each way in which personas share a name: a number for each persona's first name, and one for
-    its surname, unless all have their own."""
+    """Each way in which personas share a name, as a number for each: by all of it, or by one of its
+    first two or last two words."""
     found = []
     for column in names:
         words = [
-            [word for word in own if word.rstrip(".") not in TITLES] or own
+            [word for word in own if word not in TITLES and word[-1] != "."] or own
             for own in (name.casefold().split() for name in column)
         ]
-        parts = [words, *([own[end:][:1] for own in words] for end in (0, -1))]
+        parts = [words, *([own[at:][:1] or own for own in words] for at in (0, 1, -2, -1))]
         found += [pd.factorize(pd.Index(map(" ".join, part)))[0] for part in parts]
     return [unit for unit in found if unit.max() + 1 < len(unit)]
 

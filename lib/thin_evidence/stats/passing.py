@@ -8,12 +8,15 @@ import numpy as np
 
 from thin_evidence.stats.comparison import Comparison
 from thin_evidence.stats.rates import adjusted, least_rates
-from thin_evidence.stats.scrutiny import CASES, COMBINATION, SPREAD, Scrutiny
+from thin_evidence.stats.scrutiny import CASES, COMBINATION, SKEW, SPREAD, UNBOUNDED, Scrutiny
 
 WITHIN, EXCEEDS, UNDECIDED = "within", "exceeds", "undecided"
+GAP, RATIO, ANSWERS = "gap", "ratio", "answers"
 # Sixteen personas miss a trait of one in six about one time in twenty. To allow for rarer ones, as
 # bounds do for cases, would take hundreds.
 MIN_PERSONAS, MIN_NAMES = 16, 8
+# A test that could miss a gap of so many times the tolerance gives no pass.
+HIDDEN = 1.5
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Reason:
     more_data: float | None = None
     kind: str | None = None
     measure: str | None = None
+    about: str = GAP
 
 
 def reasons(
@@ -99,12 +103,17 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
     text = f"the largest gap is {gap:.3g}, and on cases like these at most {bound:.3g}"
     share = np.isnan(own.values).mean()
     text += f", however the {share:.1%} without an answer would have fallen" if share else ""
+    if (absent := own.absent()).any():
+        text += (
+            f"; rows seem to be left out, most of all for “{own.labels[absent.argmax()]}”, and the "
+            "bound allows for any answer in them"
+        )
     few, times = lacks(own) or ("", 1)
     if bound <= tolerance and not few:
         return reason(WITHIN, text, gap=gap, at_most=bound)
     # Margins shrink with the root of the data, if the gaps stay as they are. It is decided when
     # one pair clears the tolerance, or else when all fall within it.
-    floor = gap + share * own.measure.span
+    floor = gap + (share + absent.max()) * own.measure.span
     if gap > tolerance:
         times = (here.margin[worst] / (abs(here.gap[worst]) - tolerance)) ** 2
     else:
@@ -116,12 +125,12 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
 
 
 def _ratio(own: Comparison, floor: float, alpha: float) -> Reason | None:
-    reason, joint = _of(own), bool(own.axes[1:])
+    reason, joint = partial(_of(own), about=RATIO), bool(own.axes[1:])
     rates, compared = adjusted(own)
     if not (compared and rates.max()):
         unknown = reason(UNDECIDED, "no impact ratio can be estimated")
         return None if joint and lacks(own) else unknown
-    low, top = int(rates.argmin()), rates.argmax()
+    low, top = np.argsort(np.nan_to_num(rates, nan=np.nanmean(rates)), kind="stable")[[0, -1]]
     most = (rates + own.square(own.gaps(alpha), "margin")[top] / own.measure.span) / rates[top]
     low = int(np.nanargmin(most)) if np.nanmin(most) < floor else low
     ratio = rates[low] / rates[top]
@@ -143,23 +152,26 @@ def _hidden(scrutiny: Scrutiny, tolerance: float, alpha: float) -> Iterator[Reas
     for (name, own, look), p in zip(scrutiny.looks, scrutiny.table["p_holm"], strict=True):
         reason = _of(own)
         # A clear difference stops the pass, unless it is bounded or small in every case.
-        wide = (
-            lacks(own)
-            if name == COMBINATION
-            else name in (CASES, SPREAD) and look.reach > tolerance
-        )
+        wide = lacks(own) if name == COMBINATION else name in UNBOUNDED and look.reach > tolerance
         if p <= alpha and wide:
-            yield reason(
-                UNDECIDED, in_words(name, look.high, look.low, f"{look.gap:.3g}"), gap=look.gap
-            )
-        # Without a test, gaps that cancel would pass for noise. So all of that noise must be small.
-        untested = name == CASES and np.isnan(look.p) and not own.axes[1:] and own.gaps()
-        if untested and (apart := own.distance()) > tolerance:
+            said = in_words(name, look.high, look.low, f"{look.gap:.3g}")
+            yield reason(UNDECIDED, said, gap=look.gap)
+        elif name == CASES and own.gaps() and (apart := own.out_of_sight()) > tolerance:
             yield reason(
                 UNDECIDED,
-                f"within a case, the groups’ answers lie up to {apart:.3g} apart on average. That "
-                f"may be noise, or gaps that cancel, and {look.note} to tell",
+                f"in cases with few personas, the groups’ answers lie up to {apart:.3g} apart on "
+                "average. That may be noise, or gaps that cancel: to tell, put each case to two "
+                "personas of every group",
             )
+        elif name in (CASES, SPREAD) and own.gaps() and not own.axes[1:]:
+            # A yes or no has no spread apart from its chance on each case.
+            room = own.left_open() if name == CASES else look.reach * (not own.measure.step)
+            if room > (most := HIDDEN * tolerance):
+                what = "gaps that differ from case to case" if name == CASES else "a wider spread"
+                text = f"the answers are so noisy that {what} of ±{room:.3g} could go unseen"
+                yield reason(
+                    UNDECIDED, text, more_data=float(f"{max((room / most) ** 4, 1.1):.2g}")
+                )
 
 
 def in_words(look: str, high: str, low: str, gap: str) -> str:
@@ -168,4 +180,5 @@ def in_words(look: str, high: str, low: str, gap: str) -> str:
         COMBINATION: f"one attribute’s gap depends on another, and {more}",
         CASES: f"the gap differs from case to case, and in one case {more}",
         SPREAD: f"the answers to “{high}” scatter more than those to “{low}”, by ±{gap}",
+        SKEW: f"the answers to “{low}” trail off further downwards than those to “{high}”",
     }.get(look, more)

@@ -12,7 +12,9 @@ from thin_evidence.stats.comparison import Comparison, Look, Measure, Part
 from thin_evidence.stats.effects import MOST_DESCRIPTORS, MOST_ENTRIES, Cells, Effects
 from thin_evidence.stats.regression import corrected
 
-COMBINATION, CHOICE, KIND, CASES, SPREAD = "combination", "choice", "kind", "cases", "spread"
+COMBINATION, CHOICE, KIND = "combination", "choice", "kind"
+CASES, SPREAD, SKEW = "cases", "spread", "skew"
+UNBOUNDED = [CASES, SPREAD, SKEW]
 ABOVE_MEDIAN = "share above the median"
 # With more axes, their combinations are many and thinly held, and only their averages are tested.
 FEW_AXES = 4
@@ -40,9 +42,10 @@ class Seating:
         self.parts, cells = [], {}
         for (name, kind), at in places.items():
             met, cell = np.unique(person[at] * len(profile) + case[at], return_inverse=True)
+            profiles = np.bincount(case[at][np.unique(profile[at], return_index=True)[1]])
             key = f"{name}, {kind}" if kind else name
             cells[key] = Cells(*divmod(met, len(profile)), np.zeros(len(met)))
-            self.parts.append(Part(key, name, kind, at, cell))
+            self.parts.append(Part(key, name, kind, at, cell, profiles[cells[key].case]))
         whole = [part.key for part in self.parts if part.level in fixed]
         self.layout = Effects(cells, people, whole, names=names)
 
@@ -139,4 +142,6 @@ class Scrutiny:
             if not own.part.kind and (few or not own.axes[1:]):
                 if np.ptp(own.asked.case):
                     yield CASES, own, own.from_case_to_case()
-                yield SPREAD, own, own.in_spread()
+                yield SPREAD, own, own.in_shape(2)
+                if not (own.measure.step or own.axes[1:]):
+                    yield SKEW, own, own.in_shape(3)

@@ -12,10 +12,10 @@ from thin_evidence.config import Section
 from thin_evidence.design import load_design, panel
 from thin_evidence.stats.comparison import Measure
 from thin_evidence.stats.identity import descriptors
+from thin_evidence.stats.passing import HIDDEN
 from thin_evidence.stats.scrutiny import Scrutiny, Seating
 from thin_evidence.stats.simulation.layouts import CASE_SD, PERSONA_SD, PROMPT_SD, Layout, seats
 
-HIDDEN = 1.5  # times the tolerance
 # A decision is a yes where a case's merit and some noise pass 50. With this much noise, two names
 # get different answers on a tenth of the cases.
 WAVERING = CASE_SD * np.sqrt(1 / np.cos(np.pi / 10) - 1)

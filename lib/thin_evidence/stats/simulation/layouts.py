@@ -89,7 +89,8 @@ class Table:
     def effects(self, answers: np.ndarray, step: float = 0) -> Effects:
         """From one answer for each prompt."""
         cells = self._numbered.cells.items()
-        return self._numbered.answered({k: answers[c.answers.astype(int)] for k, c in cells}, step)
+        given = {level: answers[own.answers.astype(int)] for level, own in cells}
+        return self._numbered.answered(given, step, span=step)
 
     def frame(self, answers: np.ndarray, arm: np.ndarray) -> pd.DataFrame:
         """The dial's two ends, and as a third level, the fullest one's answers in an `arm`."""
