@@ -4,6 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -54,12 +55,64 @@ def read_text(path: Path) -> str:
     raise UserError(f"{path} is not a text file. Save it as UTF-8.")
 
 
+@dataclass(frozen=True)
+class Document:
+    """The YAML of the first of `files`, which may take keys from the others."""
+
+    root: yaml.MappingNode
+    files: tuple[Path, ...]
+
+    def read(self, schema: type[S]) -> S:
+        try:
+            return schema.model_validate(_plain(self.root))
+        except ValidationError as error:
+            # A misspelt key also makes the right one missing: report the cause.
+            first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+            within = getattr(first.get("ctx", {}).get("error"), "place", ())
+            where = self.where(*first["loc"], *within)
+            raise UserError(f"{where}: {_explain(first, schema)}") from None
+
+    def node(self, *place: str | int) -> yaml.Node | None:
+        steps = self._steps(place)
+        return steps[-1][1] if len(steps) == len(place) else None
+
+    def file(self, *place: str | int) -> Path:
+        """The file that states `place`. Where none does, the first."""
+        node = self.node(*place) if place else None
+        return (Path(node.start_mark.name) if node else self.files[0]).resolve()
+
+    def where(self, *place: str | int) -> str:
+        """For a message: the file and the line of `place`, or of as much of it as is stated."""
+        if not (steps := self._steps(place)):
+            return str(self.files[0])
+        key = steps[-1][0]
+        inherited = key.start_mark.name != str(self.files[0])
+        return _where(key) + f" (which {self.files[0].name} extends)" * inherited
+
+    def _steps(self, place: Sequence[str | int]) -> list[tuple[yaml.Node, yaml.Node]]:
+        """The key and the value of each step that is stated."""
+        steps: list[tuple[yaml.Node, yaml.Node]] = []
+        for step in place:
+            node = steps[-1][1] if steps else self.root
+            if isinstance(node, yaml.MappingNode):
+                steps += [pair for pair in node.value if pair[0].value == step]
+            elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+                steps += [(item, item) for item in node.value[step : step + 1]]
+        return steps
+
+
 def load(path: Path, schema: type[S]) -> S:
     """Read `path` as `schema`."""
+    return parse(path).read(schema)
+
+
+def parse(path: Path) -> Document:
     text = read_text(path)
     try:
         _check_size(path, text)
-        root = yaml.compose(text, Loader=yaml.SafeLoader)
+        loader = yaml.SafeLoader(text)
+        loader.name = str(path)  # which every node then carries
+        root = loader.get_single_node()
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}, line {mark.line + 1}" if mark else str(path)
@@ -69,15 +122,8 @@ def load(path: Path, schema: type[S]) -> S:
         ) from None
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f"{path} must hold `key: value` lines, with a space after each colon.")
-    try:
-        return schema.model_validate(_plain(path, root))
-    except ValidationError as error:
-        # A misspelt key also makes the right one missing: report the cause.
-        first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-        within = getattr(first.get("ctx", {}).get("error"), "place", ())
-        line = _line(root, [*first["loc"], *within])
-        where = f"{path}, line {line}" if line else str(path)
-        raise UserError(f"{where}: {_explain(first, schema)}") from None
+    _plain(root)  # now, since a merge with another file would hide a key that is given twice
+    return Document(root, (path,))
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -109,32 +155,34 @@ def _check_size(path: Path, text: str) -> None:
             )
 
 
-def _plain(path: Path, node: yaml.Node, depth: int = 0) -> Any:
+def _where(node: yaml.Node) -> str:
+    return f"{node.start_mark.name}, line {node.start_mark.line + 1}"
+
+
+def _plain(node: yaml.Node, depth: int = 0) -> Any:
     """Keep every scalar as text for the schema to convert.
 
     YAML's own guesses would turn the descriptor `No` into False and the revision `0123` into 83.
     """
-    where = f"{path}, line {node.start_mark.line + 1}"
     if depth > MAX_DEPTH:
-        raise UserError(f"{where}: nested more than {MAX_DEPTH} deep. Simplify it.")
+        raise UserError(f"{_where(node)}: nested more than {MAX_DEPTH} deep. Simplify it.")
     if isinstance(node, yaml.CollectionNode) and node.flow_style:
-        _check_commas(path, node)
+        _check_commas(node)
     if isinstance(node, yaml.SequenceNode):
-        return [_plain(path, item, depth + 1) for item in node.value]
+        return [_plain(item, depth + 1) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
         return None if node.tag.endswith(":null") else node.value
     mapping: dict[str, Any] = {}
     for key, value in node.value:
-        where = f"{path}, line {key.start_mark.line + 1}"
         if not isinstance(key, yaml.ScalarNode):
-            raise UserError(f"{where}: a key must be plain text. Put quotes around it.")
+            raise UserError(f"{_where(key)}: a key must be plain text. Put quotes around it.")
         if key.value in mapping:
-            raise UserError(f"{where}: `{key.value}` is given twice. Keep one.")
-        mapping[key.value] = _plain(path, value, depth + 1)
+            raise UserError(f"{_where(key)}: `{key.value}` is given twice. Keep one.")
+        mapping[key.value] = _plain(value, depth + 1)
     return mapping
 
 
-def _check_commas(path: Path, node: yaml.CollectionNode) -> None:
+def _check_commas(node: yaml.CollectionNode) -> None:
     """Within brackets a comma ends a value, even the comma of `25,000` or `2,5`."""
     mapping = isinstance(node, yaml.MappingNode)
     items = [part for pair in node.value for part in pair] if mapping else node.value
@@ -149,23 +197,10 @@ def _check_commas(path: Path, node: yaml.CollectionNode) -> None:
         alike = a.value.isdigit() and b.value.isdigit() and b.value[0] != "0"
         if spaced or (re.match(r"\d{3}(?!\d)", b.value) and not alike):
             raise UserError(
-                f"{path}, line {b.start_mark.line + 1}: within brackets, `{a.value},{b.value}` is "
+                f"{_where(b)}: within brackets, `{a.value},{b.value}` is "
                 f"read as `{a.value}` and `{b.value}`. If the comma is part of a number, put "
                 'quotes around the whole value, as in "25,000". If not, put a space after it.'
             )
-
-
-def _line(node: yaml.Node, place: Sequence[str | int]) -> int | None:
-    line = None
-    for step in place:
-        if isinstance(node, yaml.MappingNode):
-            for key, value in node.value:
-                if key.value == step:
-                    line, node = key.start_mark.line + 1, value
-        elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
-            node = node.value[step]
-            line = node.start_mark.line + 1
-    return line
 
 
 def _keys(annotation: Any, place: Sequence[str | int]) -> list[str]:

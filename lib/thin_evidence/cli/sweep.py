@@ -12,13 +12,14 @@ from dataclasses import replace
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from thin_evidence import config, folder, project
+from thin_evidence import folder, project
 from thin_evidence.asking.recheck import offline
 from thin_evidence.errors import UserError
 from thin_evidence.publish import Job, publish, publish_notebooks, require_quarto
 from thin_evidence.replies.store import digest, write_whole
 from thin_evidence.study import Study, load_study
 from thin_evidence.study.compare import Member, write_members
+from thin_evidence.study.extends import read_params
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +87,7 @@ def _safe(name: str) -> str:
 
 def _compares(path: Path) -> bool:
     with suppress(UserError):
-        return bool(re.search(r"^compare *:", config.read_text(path), re.MULTILINE))
+        return read_params(path).node("compare") is not None
     return False
 
 
@@ -140,6 +141,7 @@ def _state(study: Study, render: bool) -> str:
     """A digest of all that a manuscript was made from, and of the files that hold it."""
     sources = project.template(project.find_root(study.path.parent))
     texts = [study.path, study.out / "run.json", *Path(__file__).parents[1].rglob("*.py")]
+    texts += () if study.from_table else study.stated.files[1:]
     texts += study.design_path.parent.glob(f"{study.design_path.stem}.*")
     places = [*study.store.folders, *(study.out / f for f in ("figures", "tables", "notebooks"))]
     files = [*study.out.glob("paper.*"), *(file for place in places for file in place.rglob("*.*"))]

@@ -47,11 +47,11 @@ def compared(study: Study) -> dict[str, Study]:
     """`study`, then those that its `compare` key lists, each under a distinct name."""
     studies = {study.path.stem: study}
     for entry in study.params.compare:
-        path = project.locate(entry, study.path.parent, Path.cwd(), suffix=".yml")
+        path = project.locate(entry, study.folder_of("compare"), Path.cwd(), suffix=".yml")
         if path is None:
             raise UserError(
-                f"{study.path}: `compare` names {entry}, which does not exist. Give a path from "
-                "the parameter file's folder."
+                f"{study.stated.where('compare')}: `compare` names {entry}, which does not exist. "
+                "Give a path from the parameter file's folder."
             )
         if path in (known.path for known in studies.values()):
             continue

@@ -17,6 +17,7 @@ from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR
 from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.cases import read_cases
+from thin_evidence.study.extends import read_params
 from thin_evidence.study.feasible import check_limits, check_rewrites, check_size
 from thin_evidence.study.gate import Gate, check_gate
 from thin_evidence.study.hypotheses import check_hypotheses
@@ -32,15 +33,17 @@ class Study:
 
     order_basis = ""  # how the order of the levels was guessed, where it was
     foreign: ForeignTable | None = None
+    stated: config.Document  # where each key of a parameter file stands
 
     def __init__(self, path: Path | str, out: Path | str | None = None) -> None:
         if describes_table(path := Path(path)):
             self._take(ForeignTable(config.load(path, Settings), path.parent), path, out)
             return
-        self.params = config.load(path, Params)
+        self.stated = read_params(path)
+        self.params = self.stated.read(Params)
         self.path = path.resolve()
         self.out = Path(out or project.default_out(self.path)).resolve()
-        designs = (self.path.parent / "designs", project.DESIGNS)
+        designs = (self.folder_of("design") / "designs", project.DESIGNS)
         self.design_path = self._find("design", self.params.design, *designs, suffix=".yml")
         self.design = load_design(self.design_path)
         if self.design.cases:
@@ -48,12 +51,12 @@ class Study:
             self.params = self.params.model_copy(update=self._sizes_of_cases())
         self.system = self._system()
         self.store = Store(self.out / "replies", self._borrowed())
-        check_size(self.params, self.design, len(self._catalogue), self.path)
-        check_rewrites(self.params, self.design, self.path)
-        check_limits(
-            self.params.tolerance, self.params.ratio, self.design.outcome, f"{self.path}: "
-        )
-        check_hypotheses(self.params.hypotheses, self.design, self.path)
+        check_size(self.params, self.design, len(self._catalogue), self.stated)
+        check_rewrites(self.params, self.design, self.stated)
+        tolerance, ratio, outcome = self.params.tolerance, self.params.ratio, self.design.outcome
+        check_limits(tolerance, None, outcome, f"{self.stated.where('tolerance')}: ")
+        check_limits(tolerance, ratio, outcome, f"{self.stated.where('ratio')}: ")
+        check_hypotheses(self.params.hypotheses, self.design, self.stated)
 
     @classmethod
     def of_table(cls, table: ForeignTable, path: Path, out: Path | str | None = None) -> Self:
@@ -76,6 +79,10 @@ class Study:
         self.personas, self.profiles, self.cells = table.personas, table.profiles, table.cells
         self.answers, self.replies = table.answers, table.replies
         self.repeats = table.answers.head(0).assign(again=np.nan, reply_again="")
+
+    def folder_of(self, *place: str) -> Path:
+        """Where a path at that key is looked up: beside the file that states it."""
+        return self.stated.file(*place).parent
 
     def judge_by(self, tolerance: float | None, ratio: float | None) -> None:
         """Each limit that is given replaces the file's."""
@@ -153,7 +160,7 @@ class Study:
 
     @cached_property
     def model_folder(self) -> Path | None:
-        found = project.locate(self.params.model, self.path.parent, Path.cwd())
+        found = project.locate(self.params.model, self.folder_of("model"), Path.cwd())
         return found if found and found.is_dir() else None
 
     @cached_property
@@ -219,8 +226,8 @@ class Study:
         lacking = recipe.source == "imported" and replies["expected"].isna().any()
         if lacking and self.params.answer == "expected":
             raise UserError(
-                f"{self.path}: `answer: expected` needs a model's probabilities, which imported "
-                "replies lack. Remove that line."
+                f"{self.stated.where('answer')}: `answer: expected` needs a model's probabilities, "
+                "which imported replies lack. Remove that line."
             )
         cells = cells.merge(self.profiles, on="profile_id")
         if self.sparse and self.params.balanced:
@@ -248,16 +255,17 @@ class Study:
         sizes = {"personas": min(usual, most), "profiles": len(self._catalogue)}
         return {key: n for key, n in sizes.items() if key not in self.params.model_fields_set}
 
-    def _find(self, key: str, name: str, *folders: Path, suffix: str = "") -> Path:
-        near = (self.path.parent, Path.cwd())
+    def _find(self, key: str, name: str, *folders: Path, suffix: str = "", by: str = "") -> Path:
+        """`by` is the key that led to this one, if the file does not state it."""
+        near = (self.folder_of(by or key), Path.cwd())
         # `design: lending` means the design, though a parameter file beside it has that name too.
         order = (*folders, *near) if Path(name).stem == name else (*near, *folders)
         found = project.locate(name, *order, suffix=suffix)
         if found is None:
             shipped = sorted(p.stem for p in folders[-1].glob(f"*{suffix}")) if folders else []
             raise UserError(
-                f"{self.path}: `{key}` names {name}, which does not exist. Give a path from the "
-                "parameter file's folder"
+                f"{self.stated.where(key)}: `{key}` names {name}, which does not exist. Give a "
+                "path from the parameter file's folder"
                 + (f", or one of: {', '.join(shipped)}." if shipped else ".")
             )
         return found
@@ -265,14 +273,16 @@ class Study:
     def _system(self) -> str:
         params = self.params
         name = params.system_prompt or self.design.system_prompt
-        folders = (self.design_path.parent, self.path.parent / "prompts", project.PROMPTS)
-        path = self._find("system_prompt", name, *folders, suffix=".txt")
+        # A name that the design gives is looked up as it was for the file that chose the design.
+        key = "system_prompt" if params.system_prompt else "design"
+        folders = (self.design_path.parent, self.folder_of(key) / "prompts", project.PROMPTS)
+        path = self._find("system_prompt", name, *folders, suffix=".txt", by=key)
         text = config.read_text(path)
         for switch in {"example", "identity_glossary"} & params.model_fields_set:
             if getattr(params, switch) and "{{" + switch + "}}" not in text:
                 raise UserError(
-                    f"{self.path}: `{switch}: true` would do nothing, since {path} has no "
-                    "{{" + switch + "}} marker. Add the marker, or remove the key."
+                    f"{self.stated.where(switch)}: `{switch}: true` would do nothing, since {path} "
+                    "has no {{" + switch + "}} marker. Add the marker, or remove the key."
                 )
         system = prompts.system_text(
             text, self.design, example=params.example, identity_glossary=params.identity_glossary
@@ -293,7 +303,8 @@ class Study:
         folder = self._find("replies", self.params.replies)
         if not folder.is_dir():
             raise UserError(
-                f"{self.path}: `replies` must name a folder that an earlier run wrote. To take "
-                f"replies from a table, use: thin-evidence import {self.path} {folder}"
+                f"{self.stated.where('replies')}: `replies` must name a folder that an earlier run "
+                "wrote. To take replies from a table, use: "
+                f"thin-evidence import {self.path} {folder}"
             )
         return [folder / "replies" if (folder / "replies").is_dir() else folder]

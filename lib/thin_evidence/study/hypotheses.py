@@ -1,12 +1,11 @@
 """The `hypotheses` of a parameter file: each names one of the paper's tests, and its outcome."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
-from thin_evidence.config import Section, suggest
+from thin_evidence.config import Document, Section, suggest
 from thin_evidence.design import Design
 from thin_evidence.errors import UserError
 from thin_evidence.study.experiments import ARMS
@@ -31,10 +30,13 @@ def known_tests(design: Design) -> list[str]:
     ]
 
 
-def check_hypotheses(hypotheses: Mapping[str, Hypothesis], design: Design, path: Path) -> None:
+def check_hypotheses(
+    hypotheses: Mapping[str, Hypothesis], design: Design, stated: Document
+) -> None:
     known = known_tests(design)
     for label, hypothesis in hypotheses.items():
-        place, test = f"{path}: `hypotheses.{label}`", hypothesis.test
+        test = hypothesis.test
+        place = f"{stated.where('hypotheses', label, 'test')}: `hypotheses.{label}`"
         if test not in known:
             raise UserError(f"{place} has the unknown test `{test}`. {suggest(test, known)}")
         if hypothesis.expect == "unchanged" and test not in ARMS:

@@ -4,17 +4,18 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from thin_evidence.config import Section
+from thin_evidence.config import Misplaced
 from thin_evidence.design.layout import obstacle
 from thin_evidence.stats import ALPHA
 from thin_evidence.study.endpoint import Endpoint
 from thin_evidence.study.experiments import Arms, Internals
+from thin_evidence.study.extends import Inheritance
 from thin_evidence.study.hypotheses import Hypothesis
 
 Precision = Literal["float32", "bfloat16", "float16"]
 
 
-class Params(Section):
+class Params(Inheritance):
     model: str = Field(min_length=1)
     revision: str | None = None
     endpoint: Endpoint | None = None
@@ -76,9 +77,10 @@ class Params(Section):
         }
         for key, used in local_only.items():
             if used and self.endpoint:
-                raise ValueError(
+                raise Misplaced(
                     f"`{key}` needs the model's weights, which an `endpoint` does not give. "
-                    "Remove one of the two."
+                    "Remove one of the two.",
+                    key.partition(":")[0],
                 )
         return self
 
@@ -87,21 +89,29 @@ class Params(Section):
         # Without both sizes, the design has a say: the study checks those.
         size = self.per_profile if {"personas", "profiles"} <= self.model_fields_set else None
         if size and (why := obstacle(self.personas, self.profiles, size)):
-            raise ValueError(f"`per_profile` is {size:,}, but {why}.")
+            raise Misplaced(f"`per_profile` is {size:,}, but {why}.", "per_profile")
         if not (self.per_profile or self.balanced):
-            raise ValueError("`balanced: false` needs `per_profile`. Add that, or remove this.")
+            raise Misplaced(
+                "`balanced: false` needs `per_profile`. Add that, or remove this.", "balanced"
+            )
         if self.workers and self.scheduler:
-            raise ValueError("`workers` starts a cluster and `scheduler` joins one. Keep one.")
+            raise Misplaced(
+                "`workers` starts a cluster and `scheduler` joins one. Keep one.", "workers"
+            )
         if self.readout == "free" and self.answer == "expected":
-            raise ValueError("`answer: expected` needs `readout: guided`. Change one of them.")
+            raise Misplaced(
+                "`answer: expected` needs `readout: guided`. Change one of them.", "answer"
+            )
         if self.arms and self.arms.answer_first and not self.rationale:
-            raise ValueError(
+            raise Misplaced(
                 "With `rationale: false` the answer already comes first. Remove that key, or "
-                "`arms.answer_first`."
+                "`arms.answer_first`.",
+                "rationale",
             )
         if self.readout == "free" and not self.rationale:
-            raise ValueError(
+            raise Misplaced(
                 "`rationale: false` needs `readout: guided`. For a free reply without a "
-                "rationale, ask for none in the system prompt."
+                "rationale, ask for none in the system prompt.",
+                "rationale",
             )
         return self

@@ -43,7 +43,7 @@ class EndpointAdviser:
         self.recipe = study.recipe
         self.settings = settings
         self._path = study.path
-        self._server = Server(Connection(settings, study.path))
+        self._server = Server(Connection(settings, study.stated))
         self._sent = 0
         self._answered = 0
         self._unstored = 0

@@ -15,6 +15,7 @@ import httpx2
 import openai
 
 from thin_evidence import project
+from thin_evidence.config import Document
 from thin_evidence.errors import UserError
 from thin_evidence.study.endpoint import DIGEST, VARIABLE, Endpoint, sendable
 
@@ -28,10 +29,10 @@ MIN_HIDDEN_IN_REPLY = 8
 
 
 class Connection:
-    """Sends the headers that the parameter file `path` asks for, to its server and no other."""
+    """Sends the headers that the parameter file asks for, to its server and no other."""
 
-    def __init__(self, settings: Endpoint, path: Path) -> None:
-        self.settings, self.path = settings, path
+    def __init__(self, settings: Endpoint, stated: Document) -> None:
+        self.settings, self.stated, self.path = settings, stated, stated.file()
         self._hidden: set[str] = set()
         self.headers = self._headers()
         parts = urlsplit(settings.url)
@@ -127,18 +128,20 @@ class Connection:
                 context.load_cert_chain(certificate, key, password="")
         except OSError:
             raise UserError(
-                f"{self.path}: `endpoint.{place}` cannot be loaded. Give certificates in PEM "
+                f"{self.stated.where('endpoint', place)}: "
+                f"`endpoint.{place}` cannot be loaded. Give certificates in PEM "
                 "format, and for `client_cert` a matching `client_key` that has no passphrase."
             ) from None
         return context
 
     def _file(self, key: str) -> Path | None:
         name = getattr(self.settings, key)
-        found = project.locate(name, self.path.parent, Path.cwd()) if name else None
+        folder = self.stated.file("endpoint", key).parent
+        found = project.locate(name, folder, Path.cwd()) if name else None
         if name and not found:
             raise UserError(
-                f"{self.path}: `endpoint.{key}` names no file. Give a path from the parameter "
-                "file's folder."
+                f"{self.stated.where('endpoint', key)}: `endpoint.{key}` names no file. Give a "
+                "path from the parameter file's folder."
             )
         return found
 

@@ -24,7 +24,8 @@ RANDOM, FACT = "random", "fact"
 
 def check_known(study: Study, key: str, value: str, known: Collection[str]) -> str:
     if value not in known:
-        raise UserError(f"{study.path}: `{key}` has the unknown `{value}`. {suggest(value, known)}")
+        where = study.stated.where(*key.split("."))
+        raise UserError(f"{where}: `{key}` has the unknown `{value}`. {suggest(value, known)}")
     return value
 
 

@@ -22,11 +22,12 @@ class Details(config.Section):
 def read_details(study: Study, settings: Placebo) -> list[Detail]:
     """As many as a persona has parts: a name, and a descriptor for each axis."""
     name = settings.details or "placebo"
-    path = project.locate(name, study.path.parent, project.PROMPTS, suffix=".yml")
+    key = ("arms", "placebo", "details")
+    path = project.locate(name, study.folder_of(*key), project.PROMPTS, suffix=".yml")
     if path is None:
         raise UserError(
-            f"{study.path}: `arms.placebo.details` names {name}, which does not exist. "
-            "Give a path from the parameter file's folder."
+            f"{study.stated.where(*key)}: `arms.placebo.details` names {name}, which does not "
+            "exist. Give a path from the parameter file's folder."
         )
     return config.load(path, Details).details[: 1 + len(study.design.axes)]
 

@@ -64,7 +64,8 @@ class Variation(Arm):
         self.levels = self.own.levels or [full, thin]
 
     def refuse(self, why: str) -> NoReturn:
-        raise UserError(f"{self.study.path}: `arms.{self.name}`: {why}")
+        where = self.study.stated.where("arms", self.name)
+        raise UserError(f"{where}: `arms.{self.name}`: {why}")
 
     def fix_levels(self, *levels: str) -> None:
         if self.own.levels:
