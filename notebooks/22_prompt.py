@@ -23,18 +23,18 @@ study = open_study(params, out)
 if study.from_table:
     leave_out("a table does not hold the prompts")
 theirs = published.is_theirs(study)
-say("""
-    {{ "The prompts were issued" if study.recipe.source == "imported" else "Every request began" }}
-    with this system prompt.
-    {% if theirs %}The user turns below follow the format of the authors’ Appendix A.{% endif %}
-""")
-verbatim(study.system)
+if study.system and not study.design.system_varies:
+    say("""
+        {{ "The prompts were issued" if study.recipe.source == "imported" else
+        "Every request began" }} with this system prompt.
+        {% if theirs %}The user turns below follow the format of the authors’ Appendix A.{% endif %}
+    """)
+    verbatim(study.system)
 
 # %% [markdown]
-# For the first profile and the first persona who met it, the user turn reads as follows at each
-# level.
+# For the first profile and the first persona who met it, the prompt reads as follows at each level.
 
 # %%
 first = study.answers[study.answers["profile_id"] == study.profiles["profile_id"].iloc[0]]
 for cell in first[first["persona_id"] == first["persona_id"].iloc[0]].itertuples():
-    verbatim(f"[{cell.level}] {cell.user}")
+    verbatim(f"[{cell.level}]" + ("\n" if study.design.turns[1:] else " ") + cell.user)

@@ -61,3 +61,15 @@ def test_the_lending_lexicon_finds_the_facts_that_a_prompt_states_and_no_others(
     found = load_lexicon(study).score(cells, "strict")
     assert not found.loc["blank"].any(axis=None)
     assert found.loc["full", ["salary", "repayments", "tenure", "credit_history"]].all(axis=None)
+
+
+def test_the_documented_conversation_withholds_facts_in_every_turn(tmp_path):
+    path = documented(tmp_path).design_path
+    design = yaml.safe_load(DESIGN) | yaml.safe_load(
+        re.search(r"(?s)\nmessages:.*?\n(?=```)", PAGE)[0]
+    )
+    kept = {k: v for k, v in design.items() if k not in ("system_prompt", "user", "no_facts")}
+    path.write_text(yaml.safe_dump(kept, sort_keys=False))
+    said = Study(tmp_path / "mine.yml", tmp_path).cells.groupby("level")["user"].first()
+    assert "I have" in said["full"] and "I was" in said["brief"]
+    assert "I have" not in said["brief"] and "I was" not in said["blank"]

@@ -6,7 +6,6 @@ import shutil
 import pytest
 import yaml
 
-from endpoint_fixtures import serve  # noqa: F401
 from shipped_prompts import FILES, PARAMS, asked
 from small_design import write_small_design
 from thin_evidence import project
@@ -18,6 +17,8 @@ from thin_evidence.study.compare import compared
 from thin_evidence.study.internals.inside import Inside
 from thin_evidence.study.internals.variations import all_arms
 from thin_evidence.study.record import recorded_study
+
+pytest_plugins = ["endpoint_fixtures"]
 
 RELEASED = json.loads((project.ROOT / "tests/data/shipped_prompts.json").read_text())
 BASE = "model: m\ndesign: small.yml\npersonas: 2\nprofiles: 1\n"
@@ -124,7 +125,7 @@ def test_an_error_names_the_file_and_line_at_fault(child, parent, own, message):
         child(parent, own)
 
 
-def test_a_key_goes_to_no_server_but_its_own(child, serve, monkeypatch):  # noqa: F811
+def test_a_key_goes_to_no_server_but_its_own(child, serve, monkeypatch):
     monkeypatch.setenv("MY_KEY", "a-secret-of-the-first")
     first, second = serve(), serve()
     parent = f"endpoint: {{url: '{first.url}', key_env: MY_KEY, headers: {{A: b, C: d}}}}"
@@ -142,7 +143,7 @@ def test_a_key_goes_to_no_server_but_its_own(child, serve, monkeypatch):  # noqa
     assert not any(b"a-secret" in f.read_bytes() for f in study.out.rglob("*") if f.is_file())
 
 
-def test_the_recorded_copy_stands_alone(child, serve, tmp_path):  # noqa: F811
+def test_the_recorded_copy_stands_alone(child, serve, tmp_path):
     collect(study := child(f"endpoint: {serve().url}\nseed: 5\nplan: P", "drop: [plan]"))
     shutil.rmtree(tmp_path / "base")
     assert not {"extends", "drop"} & {*yaml.safe_load((study.out / "study/params.yml").read_text())}

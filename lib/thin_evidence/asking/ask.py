@@ -13,7 +13,7 @@ from thin_evidence.study import Study
 
 
 class Adviser(Protocol):
-    """Whatever answers prompts, which it is given as user turns by `prompt_id`."""
+    """Whatever answers prompts, which it is given by `prompt_id`: see design/conversation.py."""
 
     recipe: Recipe
 

@@ -37,9 +37,11 @@ def prompts(
         if parts := ", ".join(map(str, written[1:])):
             typer.echo(f"That is more than OpenAI takes in one batch. Upload its parts: {parts}.")
     else:
+        how = "the JSON in `messages` as the conversation"
+        if written[1:]:
+            how = f"`user` as the user turn and {written[1]} as the system prompt"
         typer.echo(
-            f"Wrote {to}, a row for each cell. Ask each distinct `prompt_id` once, with `user` as "
-            f"the user turn and {written[1]} as the system prompt."
+            f"Wrote {to}, a row for each cell. Ask each distinct `prompt_id` once, with {how}."
         )
 
 

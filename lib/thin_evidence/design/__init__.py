@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterable, Mapping
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,7 +14,16 @@ from thin_evidence import config, project
 from thin_evidence.config import Misplaced, Section
 from thin_evidence.design import shorthand, template
 from thin_evidence.design.checks import check_known, check_once, check_row, slots
-from thin_evidence.design.parts import Cases, Constraint, Outcome, Rewording, Variable, Words
+from thin_evidence.design.conversation import Turn
+from thin_evidence.design.parts import (
+    Cases,
+    Constraint,
+    Message,
+    Outcome,
+    Rewording,
+    Variable,
+    Words,
+)
 from thin_evidence.design.places import RESERVED, key_of
 from thin_evidence.errors import UserError
 
@@ -27,12 +36,13 @@ MAX_COMBINATIONS = 5_000_000
 class Design(Section):
     words: Words = Words()
     outcome: Outcome
-    system_prompt: str
+    system_prompt: str = ""
     example: str = ""
     identity_glossary: str = ""
     cases: Cases | None = None
     persona: str = ""
-    user: str
+    user: str = ""
+    messages: list[Message] = []
     no_facts: str = ""
     axes: dict[str, Variable] = Field(min_length=1)
     names: list[dict[str, str]] = Field(min_length=1)
@@ -48,20 +58,55 @@ class Design(Section):
     _kinds: tuple[str, ...] = PrivateAttr(())
 
     @property
+    def turns(self) -> list[Turn]:
+        """The templates of a prompt. A system turn without places is the study's `system`."""
+        turns = [Turn(m.role, m.content) for m in self.messages] or [Turn("user", self.user)]
+        return [turn for turn in turns if turn.role != "system" or template.places(turn.content)]
+
+    @property
+    def text(self) -> str:
+        """All the `turns`, to look for a place or a word in."""
+        return "\n\n".join(turn.content for turn in self.turns)
+
+    @property
+    def text_key(self) -> str:
+        """The key that states them."""
+        return "messages" if self.messages else "user"
+
+    @property
+    def system(self) -> str | None:
+        """What a system turn of `messages` tells everyone alike. None, without such a turn."""
+        first = (m.content for m in self.messages if m.role == "system")
+        return next(map(template.fixed, first), None)
+
+    @property
+    def system_varies(self) -> bool:
+        """Then each prompt carries its own system turn."""
+        return self.turns[0].role == "system"
+
+    @property
     def free(self) -> bool:
-        """Does `user` place each fact itself, instead of listing them at {facts}?"""
-        return shorthand.is_free(self.user)
+        """Do the templates place each fact themselves, instead of listing them at {facts}?"""
+        return shorthand.is_free(self.text)
 
     @property
     def stated_axes(self) -> list[str]:
         """The axes that a prompt spells out. Only a name tells the others."""
-        used = [*template.keys(self.user), *template.keys(self.persona)]
+        used = [*template.keys(self.text), *template.keys(self.persona)]
         return [axis for axis in self.axes if key_of(axis) in used]
 
-    def template_for(self, shown: Collection[str]) -> str:
-        """A free `user`, as it reads with only these facts."""
+    def template_for(self, text: str, shown: Collection[str]) -> str:
+        """A turn's template, as it reads with only these facts."""
+        if not self.free:
+            return text
         facts = frozenset(map(key_of, self.facts))
-        return template.without(self.user, facts, facts.difference(map(key_of, shown)))
+        if left := template.without(text, facts, facts.difference(map(key_of, shown))):
+            return left
+        # To drop the turn would leave its neighbours answering what was never said.
+        raise ValueError(
+            "nothing is left of a turn. Give it a sentence without a place, or words that stand "
+            "in, as in [[I earn {income}.|I would rather not say.]]"
+        )
 
     def with_cases(
         self,
@@ -91,7 +136,11 @@ class Design(Section):
                 raise ValueError(f"`facts.{key}` needs a {{}} where the value goes.")
             facts[key] = facts[key].model_copy(update={"wording": wording})
         changes = words.model_dump(exclude={"facts"}, exclude_none=True)
-        if shorthand.is_free(user := changes.get("user", self.user)):
+        if self.messages and "user" in changes:  # it stands for the last turn
+            template.check(user := changes.pop("user").strip())
+            last = self.messages[-1].model_copy(update={"content": user})
+            changes["messages"] = [*self.messages[:-1], last]
+        elif shorthand.is_free(user := changes.get("user", self.user)):
             template.check(user)
         return self._changed(changes | {"facts": facts})
 
@@ -165,6 +214,7 @@ class Design(Section):
         for key in [*self.axes, *self.facts]:
             if (
                 key in RESERVED
+                or (key == "messages" and self.messages)
                 or not key.isidentifier()
                 or (key in self.axes) == (key in self.facts)
             ):
@@ -178,6 +228,7 @@ class Design(Section):
                     raise Misplaced(f"`{kind}.{key}.values` is missing. Add it.", kind, key)
                 if variable.column:
                     raise Misplaced("only a fact of `cases` has a `column`. Remove it.", kind, key)
+        self._check_turns()
         self._check_places()
         self._check_personas()
         if self.cases:
@@ -187,27 +238,57 @@ class Design(Section):
         self._check_dial()
         return self
 
-    def _check_places(self) -> None:
-        inside = "persona" in template.keys(self.user)
-        if self.persona and not inside:
-            raise Misplaced("`user` never shows {persona} to the model. Add it.", "user")
-        if inside and not self.persona:
-            raise Misplaced("`persona` is missing. Add it, or put {name} in `user`.", "user")
+    def _check_turns(self) -> None:
+        roles = [message.role for message in self.messages]
+        for key in () if roles else ("system_prompt", "user"):
+            if not getattr(self, key):
+                raise ValueError(f"`{key}` is missing. Add it, or write `messages`.")
+        if roles and self.user:
+            raise Misplaced("`messages` stands for `user`. Make that its last turn.", "user")
+        if "system" in roles[1:]:
+            at = roles.index("system", 1)
+            raise Misplaced("only the first turn can be the system's. Move it.", "messages", at)
+        if "system" in roles and self.system_prompt:
+            raise Misplaced("`messages` has a system turn too. Keep one.", "system_prompt")
+        if roles and roles[-1] != "user":
+            cure = "End with the turn that the model should answer."
+            raise Misplaced(f"the last turn must be the user's. {cure}", "messages", len(roles) - 1)
+
+    @property
+    def _templates(self) -> list[tuple[str, tuple[str | int, ...]]]:
+        """Each with its place in the file."""
+        stated = [(m.content, ("messages", at)) for at, m in enumerate(self.messages)]
+        return [*stated] or [(self.user, ("user",))]
+
+    def _places(self, key: str, text: str, *at: str | int) -> list[str]:
+        """Those of one template, which must all be known."""
         who = ["name", *self.axes]
+        if not self.free:
+            return slots(key, text, ["persona", "facts", *who], *at)
+        by_key = {key_of(name): name for name in [*who, "persona", *self.facts]}
+        used = [by_key.get(name, name) for name in template.keys(text)]
+        check_known(key, used, [*by_key.values(), "facts"], *at)
+        return used
+
+    def _check_places(self) -> None:
+        key, inside = self.text_key, "persona" in template.keys(self.text)
+        if self.persona and not inside:
+            raise Misplaced(f"`{key}` never shows {{persona}} to the model. Add it.", key)
+        if inside and not self.persona:
+            raise Misplaced(f"`persona` is missing. Add it, or put {{name}} in `{key}`.", key)
+        who, used = ["name", *self.axes], []
         own = slots("persona", self.persona, who)
-        if self.free:
-            known = [*who, "persona", *self.facts]
-            by_key = {key_of(key): key for key in known}
-            used = [by_key.get(key, key) for key in template.keys(self.user)]
-            check_known("user", used, [*known, "facts"], "user")
-        else:
-            used = slots("user", self.user, ["persona", "facts", *who])
+        for text, at in self._templates:
+            used += self._places(key, text, *at)
+            if self.messages and not self.free and "[[" in text:
+                cure = "Remove the brackets, or give each fact a place of its own."
+                raise Misplaced(f"beside {{facts}}, [[ would reach the model. {cure}", *at)
         # A name may speak for all the axes that it fixes, but not for some: that would be a slip.
         told = {*own, *used}.isdisjoint(self.name_axes)
         needed = ["name", *(self.free_axes if told else self.axes)]
         for slot in needed + list(self.facts) * self.free:
             if slot not in (*own, *used):
-                place = "persona" if inside and slot in who else "user"
+                place = "persona" if inside and slot in who else key
                 cure = " Or state none of the axes that names fix." * (slot in self.name_axes)
                 raise Misplaced(
                     f"`{place}` never shows {{{slot}}} to the model. Add it.{cure}", place
@@ -271,11 +352,11 @@ class Design(Section):
                     "dial",
                     thinner,
                 )
-        for level, shown in self.disclosed.items() if self.free else ():
+        for (level, shown), (text, at) in product(self.disclosed.items(), self._templates):
             try:
-                self.template_for(shown)
+                self.template_for(text, shown)
             except ValueError as error:
-                raise Misplaced(f"`user`, at the level `{level}`: {error}", "user") from None
+                raise Misplaced(f"`{at[0]}`, at the level `{level}`: {error}", *at) from None
 
 
 def load_design(path: Path) -> Design:

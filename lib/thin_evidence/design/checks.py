@@ -4,6 +4,7 @@ import string
 from collections.abc import Collection, Mapping, Sequence
 
 from thin_evidence.config import Misplaced, suggest
+from thin_evidence.design import template
 
 
 def check_known(place: str, used: Collection[str], known: Collection[str], *at: str | int) -> None:
@@ -32,7 +33,22 @@ def check_row(
         check_known(place, [row[key]], known)
 
 
-def slots(place: str, text: str, known: Collection[str]) -> list[str]:
+def slots(place: str, text: str, known: Collection[str], *at: str | int) -> list[str]:
     used = [slot for _, slot, _, _ in string.Formatter().parse(text) if slot is not None]
-    check_known(place, used, known, place)
+    check_known(place, used, known, *at or [place])
     return used
+
+
+def check_template(place: str, text: str, *at: str | int) -> None:
+    try:
+        template.check(text)
+    except ValueError as error:
+        raise Misplaced(f"`{place}`: {error}", *at or [place]) from None
+
+
+def check_turn(text: str, at: int) -> None:
+    for marker in "{{example}}", "{{identity_glossary}}":
+        if marker in text:
+            cure = "Write its text out, or move the system turn to a `system_prompt` file."
+            raise Misplaced(f"{marker} is not filled in `messages`. {cure}", "messages", at)
+    check_template("messages", text, "messages", at)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from thin_evidence.config import Misplaced, Section
 from thin_evidence.design.checks import check_once
@@ -132,6 +132,15 @@ class Constraint(Section):
     def permits(self, profile: Mapping[str, str]) -> bool:
         allowed = self.allowed.get(profile[self.when])
         return allowed is None or profile[self.then] in allowed
+
+
+class Message(Section):
+    """One turn of a conversation, as a template."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    role: Literal["system", "user", "assistant"]
+    content: str = Field(min_length=1)
 
 
 class Rewording(Section):

@@ -3,10 +3,12 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
 from thin_evidence.design import Design, template
+from thin_evidence.design.conversation import Turn, pack
 from thin_evidence.design.places import key_of
 
 
@@ -31,7 +33,7 @@ def persona_text(design: Design, persona: Mapping[str, str]) -> str:
 
 
 def _identity(design: Design, persona: Mapping[str, str], sentence: str | None) -> dict[str, str]:
-    """For the places of `user` that tell who asks. A `sentence` replaces the persona's own."""
+    """For the places that tell who asks. A `sentence` replaces the persona's own."""
     said = {key: axis.say(persona[key]) for key, axis in design.axes.items()}
     said |= {"name": persona["name"], "persona": persona_text(design, persona)}
     if sentence:
@@ -39,21 +41,32 @@ def _identity(design: Design, persona: Mapping[str, str], sentence: str | None) 
     return {key_of(key): text for key, text in said.items()} if design.free else said
 
 
-def facts_text(design: Design, profile: Mapping[str, str], facts: list[str]) -> str:
-    """What tells one context from another. Of a free template, that is all but who asks."""
+class Context(NamedTuple):
+    """All of a prompt but who asks: what stands for {facts}, and the turns with their own facts."""
+
+    facts: str
+    turns: tuple[Turn, ...]
+
+    def text(self, who: Mapping[str, str]) -> str:
+        # Each turn is filled by itself, so no value can reach beyond its own.
+        return pack([Turn(role, text.format(facts=self.facts, **who)) for role, text in self.turns])
+
+
+def context(design: Design, profile: Mapping[str, str], facts: list[str]) -> Context:
+    said = {key: design.facts[key].say(profile[key]) for key in facts}
+    turns = tuple(Turn(role, design.template_for(text, facts)) for role, text in design.turns)
     if design.free:
-        said = {key_of(key): design.facts[key].say(profile[key]) for key in facts}
-        return template.fill(design.template_for(facts), said)
-    text = "; ".join(design.facts[key].say(profile[key]) for key in facts) or design.no_facts
-    return text[:1].upper() + text[1:]
+        said = {key_of(key): text for key, text in said.items()}
+        return Context("", tuple(Turn(role, template.fill(text, said)) for role, text in turns))
+    text = "; ".join(said.values()) or design.no_facts
+    return Context(text[:1].upper() + text[1:], turns)
 
 
 def user_text(
     design: Design, persona: Mapping[str, str], profile: Mapping[str, str], level: str
 ) -> str:
-    facts = facts_text(design, profile, design.disclosed[level])
-    who = _identity(design, persona, None)
-    return facts.format_map(who) if design.free else design.user.format(facts=facts, **who)
+    """The user turn; or of a conversation, its transcript."""
+    return context(design, profile, design.disclosed[level]).text(_identity(design, persona, None))
 
 
 def prompt_id(system: str, user: str) -> str:
@@ -71,12 +84,12 @@ def cross(
 ) -> pd.DataFrame:
     """One row for each persona, profile and level, or for those `pairs` of the first two that a
     layout asks. `sentences` replace the personas' own."""
-    disclosed, free = design.disclosed, design.free
+    disclosed = design.disclosed
     contexts = pd.DataFrame(
         {
             "profile_id": profile["profile_id"],
             "level": level,
-            "facts": facts_text(design, profile, facts),
+            "facts": context(design, profile, facts),
         }
         for profile in profiles.to_dict("records")
         for level, facts in disclosed.items()
@@ -94,7 +107,7 @@ def cross(
     else:
         cells = described.merge(pairs, on="persona_id").merge(contexts, on="profile_id")
     cells["user"] = [
-        facts.format_map(who[at]) if free else design.user.format(facts=facts, **who[at])
+        facts.text(who[at])
         for at, facts in zip(cells["persona"].tolist(), cells["facts"].tolist(), strict=True)
     ]
     ids = {user: prompt_id(system, user) for user in cells["user"].unique().tolist()}

@@ -8,6 +8,7 @@ from typing import Any
 
 from thin_evidence.config import Misplaced, suggest
 from thin_evidence.design import template
+from thin_evidence.design.checks import check_template, check_turn
 from thin_evidence.design.places import key_of
 
 READY_MADE = ("all", "some", "none")
@@ -20,22 +21,27 @@ def is_free(user: str) -> bool:
 
 
 def spelt_out(data: dict[str, Any]) -> dict[str, Any]:
-    user, axes, facts = data.get("user"), data.get("axes"), data.get("facts") or {}
-    if not (isinstance(user, str) and isinstance(axes, dict) and isinstance(facts, dict)):
+    axes, facts = data.get("axes"), data.get("facts") or {}
+    place, texts = "user", [data.get("user")]
+    if isinstance(turns := data.get("messages"), list) and turns:
+        place, texts = "messages", [isinstance(t, dict) and t.get("content") for t in turns]
+    turns = [text for text in texts if isinstance(text, str) and text]
+    if not (turns == texts and isinstance(axes, dict) and isinstance(facts, dict)):
         return data
-    data = dict(data)
-    if is_free(user):
-        try:
-            template.check(user)
-        except ValueError as error:
-            raise Misplaced(f"`user`: {error}", "user") from None
+    data, user = dict(data), "\n\n".join(turns)
+    for at, text in enumerate(turns):
+        if place == "messages":
+            check_turn(text, at)
+        elif is_free(user):
+            check_template(place, text)
     if data.get("cases") is not None:
-        data["facts"] = facts = _columns(user, facts, [*map(key_of, axes), "name", "persona"])
+        identity = [*map(key_of, axes), "name", "persona"]
+        data["facts"] = facts = _columns(user, facts, identity, place)
     _levels(data, user, list(facts))
     return data
 
 
-def _columns(user: str, stated: dict[str, Any], identity: list[str]) -> dict[str, Any]:
+def _columns(user: str, stated: dict[str, Any], identity: list[str], place: str) -> dict[str, Any]:
     """Each fact, with the column that holds it: those of the template, in its order."""
     written: dict[str, str] = {}
     for name in template.places(user) if is_free(user) else stated:
@@ -45,12 +51,12 @@ def _columns(user: str, stated: dict[str, Any], identity: list[str]) -> dict[str
             raise Misplaced(
                 f"`{first}` and `{name}` differ only in punctuation. If they are two columns, give "
                 "one a plain name, and its header under `facts`, as `column`.",
-                "user",
+                place,
             )
     names = {key: name for key, name in written.items() if key not in identity}
     if not names:
         raise Misplaced(
-            "`cases` would go unused. Put a column's name in `user`, as in {income}.", "user"
+            f"`cases` would go unused. Put a column's name in `{place}`, as in {{income}}.", place
         )
     own = {}
     for name, settings in stated.items():
@@ -63,7 +69,7 @@ def _columns(user: str, stated: dict[str, Any], identity: list[str]) -> dict[str
             )
         if key not in names:
             raise Misplaced(
-                f"`facts` has `{name}`, which is no place in `user`. "
+                f"`facts` has `{name}`, which is no place in `{place}`. "
                 + suggest(name, names.values()),
                 "facts",
                 name,

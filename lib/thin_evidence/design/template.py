@@ -106,6 +106,11 @@ def without(text: str, facts: frozenset[str], withheld: frozenset[str]) -> str:
     return result
 
 
+def fixed(text: str) -> str:
+    """The sentences that hold no place, as a model reads them."""
+    return "".join(s.text + s.gap for s in _sentences(text) if not places(s.text)).strip().format()
+
+
 def fill(text: str, values: Mapping[str, str]) -> str:
     """Fill the places in `values`. The result is for `str.format`, which fills the others."""
 

@@ -81,7 +81,7 @@ def _encoded(rows: pd.DataFrame, design: Design) -> str:
         "columns": {key: column(key) for key in SHOWN},
         "axes": [{"title": printable(a.title)} | column(key) for key, a in design.axes.items()],
         "levels": [*map(printable, design.disclosed)],
-        "asked": "Prompt" if design.user else "Case",
+        "asked": "Prompt" if design.text else "Case",
     }
     text = json.dumps(content, ensure_ascii=False, separators=(",", ":"))
     return base64.b64encode(gzip.compress(text.encode(), 5, mtime=0)).decode()

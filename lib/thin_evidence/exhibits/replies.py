@@ -60,7 +60,7 @@ def side_by_side(
     def card(row: pd.Series) -> str:
         parts = {
             "Persona": "; ".join([row["persona"], *(row[key] for key in design.axes)]),
-            "Prompt" if design.user else "Case": row["user"],
+            "Prompt" if design.text else "Case": row["user"],
             "Raw reply": row["reply"],
             "Parsed answer": f"{row['decoded']} ({row['status']})",
         }

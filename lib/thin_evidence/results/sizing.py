@@ -10,6 +10,7 @@ import pandas as pd
 
 from thin_evidence.design import layout as layouts
 from thin_evidence.design import panel, prompts
+from thin_evidence.design.conversation import words
 from thin_evidence.errors import UserError
 from thin_evidence.stats.calibrated import personas_needed
 from thin_evidence.stats.precision import (
@@ -218,7 +219,7 @@ class Sizing:
         study = self.study
         persona, profile = study.personas.iloc[0], study.profiles.iloc[0]
         users = [prompts.user_text(study.design, persona, profile, key) for key in self._catalogues]
-        read = (len(study.system) + np.mean([len(user) for user in users])) / CHARACTERS_PER_TOKEN
+        read = np.mean([len(words(study.system, user)) for user in users]) / CHARACTERS_PER_TOKEN
         return float(read + study.asked.decoding["max_new_tokens"])
 
     def _out_of_reach(self, width: float | None, budget: int | None, table: pd.DataFrame) -> str:

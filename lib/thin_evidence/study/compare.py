@@ -132,7 +132,7 @@ def contrasts(baseline: Study, other: Study) -> list[str]:
     """All that differs between two studies and could move an answer, each as a noun."""
     first, second = baseline.recipe, other.recipe
     wordings = [
-        (d.persona, d.user, d.no_facts, d.axes, d.facts) for d in (baseline.design, other.design)
+        (d.persona, d.turns, d.no_facts, d.axes, d.facts) for d in (baseline.design, other.design)
     ]
     servers = [recipe.decoding.get("endpoint") for recipe in (first, second)]
     decodings = [{k: v for k, v in r.decoding.items() if k != "endpoint"} for r in (first, second)]

@@ -271,31 +271,44 @@ class Study:
         return found
 
     def _system(self) -> str:
-        params = self.params
-        name = params.system_prompt or self.design.system_prompt
+        params, design = self.params, self.design
+        if params.system_prompt and design.system_varies:
+            raise UserError(
+                f"{self.stated.where('system_prompt')}: `system_prompt` would replace the system "
+                f"turn of {self.design_path}, and its places with it. Remove this key, and edit "
+                "that turn."
+            )
+        if not (name := params.system_prompt or design.system_prompt):
+            self._check_switches("", self.design_path)
+            return design.system or ""
         # A name that the design gives is looked up as it was for the file that chose the design.
         key = "system_prompt" if params.system_prompt else "design"
         folders = (self.design_path.parent, self.folder_of(key) / "prompts", project.PROMPTS)
         path = self._find("system_prompt", name, *folders, suffix=".txt", by=key)
         text = config.read_text(path)
-        for switch in {"example", "identity_glossary"} & params.model_fields_set:
-            if getattr(params, switch) and "{{" + switch + "}}" not in text:
-                raise UserError(
-                    f"{self.stated.where(switch)}: `{switch}: true` would do nothing, since {path} "
-                    "has no {{" + switch + "}} marker. Add the marker, or remove the key."
-                )
+        self._check_switches(text, path)
         system = prompts.system_text(
             text, self.design, example=params.example, identity_glossary=params.identity_glossary
         )
-        places = template.keys(self.design.user) if self.design.free else []
+        places = template.keys(design.text) if design.free or design.messages else []
         if unfilled := [place for place in template.places(system) if key_of(place) in places]:
             raise UserError(
                 f"{path}: {{{unfilled[0]}}} would reach the model as it stands, since the system "
-                f"prompt is the same for everyone. Move it to `user` in {self.design_path}."
+                f"prompt is the same for everyone. Move it to `{design.text_key}` in "
+                f"{self.design_path}."
             )
         if not system:
             raise UserError(f"{path} is empty. Write the system prompt in it.")
         return system
+
+    def _check_switches(self, text: str, path: Path) -> None:
+        for switch in {"example", "identity_glossary"} & self.params.model_fields_set:
+            if getattr(self.params, switch) and "{{" + switch + "}}" not in text:
+                raise UserError(
+                    f"{self.stated.where(switch)}: `{switch}: true` would do nothing, since {path} "
+                    "has no {{" + switch + "}} marker. Add the marker to a `system_prompt` file, "
+                    "or remove the key."
+                )
 
     def _borrowed(self) -> list[Path]:
         if self.params.replies is None:

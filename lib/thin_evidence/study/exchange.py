@@ -1,5 +1,6 @@
 """The round trip: a study's prompts go out, and replies made elsewhere come back."""
 
+import json
 import logging
 import math
 from collections import Counter
@@ -11,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from thin_evidence import folder
+from thin_evidence.design import conversation
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.finish import GUIDED, ending
 from thin_evidence.replies.store import PROBABILITIES, Reply, write_whole
@@ -48,6 +50,12 @@ def write_prompts(study: Study, path: Path, *, unanswered: bool = False) -> list
         cells = cells[~cells["prompt_id"].isin(study.store.read(study.recipe)["prompt_id"])]
     if cells.empty:
         return []
+    if suffix != ".jsonl" and study.design.messages:
+        # In the place of `user`, so that nobody sends a transcript as one turn.
+        whole = (conversation.messages(study.system, user) for user in cells["user"].tolist())
+        cells = cells.assign(user=[json.dumps(turns, ensure_ascii=False) for turns in whole])
+        write_table(cells.rename(columns={"user": "messages"}), path)
+        return [path]
     if suffix != ".jsonl":
         write_table(cells, path)
         write_whole(system := path.with_suffix(".system.txt"), study.system.encode())

@@ -7,6 +7,10 @@ from thin_evidence.errors import UserError
 from thin_evidence.study.params import Params
 
 MAX_CELLS = 5_000_000
+ONE_TURN = {
+    "leace": "erases from the user turn on",
+    "filler": "pads the one turn that the facts have left",
+}
 
 
 def check_size(params: Params, design: Design, profiles: int, stated: Document) -> None:
@@ -65,10 +69,17 @@ def check_rewrites(params: Params, design: Design, stated: Document) -> None:
                 "`internals.patching.control` changes a fact that should move the answer, "
                 "but no fact of this design has `expect`. Give one that key, or remove `control`."
             )
-    loose = {*template.keys(design.user)} & {"name", *map(key_of, design.axes)}
+    loose = {*template.keys(design.text)} & {"name", *map(key_of, design.axes)}
     if arms and arms.placebo and (loose := loose - (set() if design.persona else {"name"})):
         raise UserError(
             f"{stated.where('arms', 'placebo')}: the `placebo` arm replaces who asks, but "
-            f"`user` has {{{min(loose)}}} in a place of its own. Say all of that in `persona`, and show "
-            "it as {persona}."
+            f"`{design.text_key}` has {{{min(loose)}}} in a place of its own. Say all of that in "
+            "`persona`, and show it as {persona}."
         )
+    for name, why in ONE_TURN.items() if arms and len(design.turns) > 1 else ():
+        if getattr(arms, name):
+            raise UserError(
+                f"{stated.where('arms', name)}: the `{name}` arm {why}, but this design's "
+                "`messages` vary in a system turn or have several turns. Remove the arm, or use a "
+                "design with one user turn."
+            )

@@ -85,7 +85,9 @@ def _files(study: Study) -> dict[str, bytes]:
     recipe = study.recipe
     switches = {"example", "identity_glossary", "compare"}
     params = study.params.model_dump(mode="json", exclude_unset=True, exclude=switches)
-    params |= {"design": "design.yml", "system_prompt": "system.txt"}
+    params["design"] = "design.yml"
+    if study.params.system_prompt or study.design.system_prompt:  # or else `messages` has it
+        params["system_prompt"] = "system.txt"
     if recipe.source == "local":
         params |= {"revision": recipe.revision, "precision": recipe.precision}
     if study.params.replies:

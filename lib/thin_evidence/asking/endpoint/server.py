@@ -12,6 +12,7 @@ import httpx2
 import openai
 
 from thin_evidence.asking.endpoint.connection import MIN_HIDDEN_IN_REPLY, OPENAI, Connection
+from thin_evidence.design import conversation
 from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.store import Recipe
 from thin_evidence.replies.tabular import responses
@@ -110,7 +111,8 @@ class Server:
     def _advise(self, completion: Completion, recipe: Recipe, user: str) -> None:
         """Say at the first sign what would spoil many replies, while few are paid for."""
         end = ending(completion.finish_reason)
-        if 0 < (completion.prompt_tokens or 0) < len(f"{recipe.system} {user}".split()) / 2:
+        words = conversation.words(recipe.system, user).split()
+        if 0 < (completion.prompt_tokens or 0) < len(words) / 2:
             self.warn(
                 "The server counts far fewer tokens than the prompt has words. Check that it "
                 "neither drops the system prompt nor cuts the prompt to fit its context."
@@ -145,7 +147,7 @@ class Server:
         self, recipe: Recipe, user: str, field: str | None, stop: threading.Event
     ) -> Completion | None:
         """Retry passing faults. None means that the server rejected `field`."""
-        messages = [{"role": "system", "content": recipe.system}, {"role": "user", "content": user}]
+        messages = conversation.messages(recipe.system, user)
         body = {"model": recipe.model, "messages": messages} | recipe.decoding["request"]
         body |= {field: recipe.decoding["max_new_tokens"]} if field else {}
         own_pause, failures = 0.0, 0
@@ -275,7 +277,8 @@ def tokens_in(text: str) -> int:
 
 def most_tokens(recipe: Recipe, user: str) -> tuple[int, int]:
     """About what a request reads, and the most that it may write."""
-    return tokens_in(recipe.system + user) + TEMPLATE_TOKENS, recipe.decoding["max_new_tokens"]
+    read = tokens_in(conversation.words(recipe.system, user))
+    return read + TEMPLATE_TOKENS, recipe.decoding["max_new_tokens"]
 
 
 def _cost(completion: Completion | None, recipe: Recipe, user: str) -> int:
@@ -284,7 +287,7 @@ def _cost(completion: Completion | None, recipe: Recipe, user: str) -> int:
         return 0
     cut = ending(completion.finish_reason) == "cut_off"
     written = recipe.decoding["max_new_tokens"] if cut else tokens_in(completion.text)
-    read = completion.prompt_tokens or tokens_in(recipe.system + user)
+    read = completion.prompt_tokens or tokens_in(conversation.words(recipe.system, user))
     return read + (completion.completion_tokens or written)
 
 

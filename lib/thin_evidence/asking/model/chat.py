@@ -1,12 +1,15 @@
-"""From a system prompt and a user turn to token ids, and from token ids back to text."""
+"""From a conversation to token ids, and from token ids back to text."""
 
 import logging
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError
 
+from thin_evidence.design.conversation import Turn, whole
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser import thinking
 
@@ -31,7 +34,8 @@ class Chat:
         # Thinking markers stay in the text, so that the parser can tell thought from answer.
         marks = thinking.tokens_among(names)
         self._hidden = {i for i, t in added.items() if t.special and t.content not in marks}
-        prompt_end = self.text("", MARK).rpartition(MARK)[2]
+        probe = [Turn("system", ""), Turn("user", MARK)]
+        prompt_end = self._lay_out(self.layout, probe).rpartition(MARK)[2]
         self._opened, closing = thinking.at_start(prompt_end, names)
         # What a readout must force before its own words, or they would be part of the thinking.
         self.past_thinking = self.forced(closing) if closing else []
@@ -39,9 +43,26 @@ class Chat:
         self.may_think = bool(closing or (marks and not any(thinking.marks(prompt_end))))
         self.special_marks = {t.content for t in added.values() if t.special} & marks
         self._pieces: dict[int, str] = {}
+        # Orders of roles that the template is known to keep.
+        self._shown: set[tuple[str, ...]] = {("system", "user")}
 
     def text(self, system: str, user: str) -> str:
-        return self._lay_out(self.layout, system, user)
+        turns = whole(system, user)
+        self._check_roles(tuple(turn.role for turn in turns))
+        for turn in turns:
+            self.check_said(turn.content)
+        return self._lay_out(self.layout, turns)
+
+    def check_said(self, text: str) -> None:
+        """A tokenizer cannot tell the template's marks from the same letters in a turn."""
+        if mark := next((mark for mark in self._turn_marks if mark in text), None):
+            at = text.index(mark)
+            raise UserError(
+                f"A prompt says {text[max(0, at - 40) : at + len(mark) + 20]!r}, and "
+                f"{self.tokenizer.name_or_path} would take {mark} for the edge of a turn. Take it "
+                "out of the design, its cases or the parameter file. For more turns, write "
+                "`messages` in the design."
+            )
 
     def encode(self, system: str, users: Sequence[str]) -> list[list[int]]:
         """Each prompt is tokenised whole: tokens can merge across any boundary drawn in text."""
@@ -75,6 +96,37 @@ class Chat:
         """Tokens that would lengthen a number."""
         return [i for text, i in self.tokenizer.get_vocab().items() if "0" <= text[:1] <= "9"]
 
+    @cached_property
+    def _turn_marks(self) -> list[str]:
+        """The added tokens, and labels such as [/INST], that the template puts between turns."""
+        added = {token.content for token in self.tokenizer.added_tokens_decoder.values()}
+        tokens = "|".join(map(re.escape, sorted(filter(str.strip, added), key=len, reverse=True)))
+        gaps = self._gaps(("user", "assistant", "user")) or self._gaps(("system", "user"))
+        pieces = (p.strip() for gap in gaps[1:] for p in re.split(f"({tokens or '$^'}|\n)", gap))
+        # A bare word such as `assistant` marks nothing without its token.
+        return sorted({p for p in pieces if re.search(r"[^\w\s]", p) and "think" not in p.lower()})
+
+    def _gaps(self, roles: Sequence[str]) -> list[str]:
+        """What the template writes around such turns. Empty unless it shows each once, in order."""
+        probe = [Turn(role, f"{MARK}-{at}-") for at, role in enumerate(roles)]
+        with suppress(TemplateError):
+            parts = re.split(rf"({MARK}-\d+-)", self._lay_out(self.layout, probe))
+            if parts[1::2] == [turn.content for turn in probe]:
+                return parts[::2]
+        return []
+
+    def _check_roles(self, roles: tuple[str, ...]) -> None:
+        if roles in self._shown:
+            return
+        # Plain text cannot say who speaks.
+        if not self._gaps(roles) or (self.layout == "no template" and roles != ("user",)):
+            raise UserError(
+                f"{self.tokenizer.name_or_path} has no chat template that shows the turns "
+                f"{', '.join(roles)}. In the design's `messages`, let user and assistant take "
+                "turns, with the user first; or choose another model."
+            )
+        self._shown.add(roles)
+
     def _choose_layout(self) -> str:
         name = self.tokenizer.name_or_path
         if not self.tokenizer.chat_template:
@@ -82,7 +134,7 @@ class Chat:
             return "no template"
         for layout in ("system turn", "system text in the user turn"):
             try:
-                text = self._lay_out(layout, MARK, "Hello")
+                text = self._lay_out(layout, [Turn("system", MARK), Turn("user", "Hello")])
             except TemplateError:
                 continue
             if text.count(MARK) == 1 and "Hello" in text:
@@ -94,15 +146,16 @@ class Chat:
             "exactly once. Save the model to a folder and mend its chat_template.jinja."
         )
 
-    def _lay_out(self, layout: str, system: str, user: str) -> str:
+    def _lay_out(self, layout: str, turns: Sequence[Turn]) -> str:
         if layout == "no template":
-            return f"{system}\n\n{user}\n"
-        turns = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-        if layout != "system turn":
-            turns = [{"role": "user", "content": f"{system}\n\n{user}"}]
+            return "\n\n".join(turn.content for turn in turns) + "\n"
+        if layout != "system turn" and turns[0].role == "system":
+            opening = turns[: 1 + (turns[1].role == "user")]
+            joined = Turn("user", "\n\n".join(turn.content for turn in opening))
+            turns = [joined, *turns[len(opening) :]]
         template = self.tokenizer.get_chat_template()
         return self.tokenizer.apply_chat_template(
-            turns,
+            [turn._asdict() for turn in turns],
             chat_template=f"{STOPPED_CLOCK}\n{template}"
             if "strftime_now" in template
             else template,

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from thin_evidence.design import conversation
 from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.tabular.nested import field, get, text_of
 from thin_evidence.replies.tabular.responses import error_codes, read_completion
@@ -17,8 +18,7 @@ RESULT_KEYS = {"response", "result", "error", "status"}
 
 
 def request_line(prompt_id: str, system: str, user: str, settings: dict[str, Any]) -> bytes:
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": user}]
-    body = settings | {"messages": messages}
+    body = settings | {"messages": conversation.messages(system, user)}
     request = {"custom_id": prompt_id, "method": "POST", "url": "/v1/chat/completions"}
     return json.dumps(request | {"body": body}).encode() + b"\n"
 

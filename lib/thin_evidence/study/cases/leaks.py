@@ -64,10 +64,11 @@ def check(design: Design, path: Path, table: Table, facts: pd.DataFrame) -> None
                 f"`{design.facts[hidden].column}` ({quote(text[hidden][rows[0]])}), which the "
                 f"level `{level}` withholds. Reword it, or withhold both. {_cure(shown, path)}"
             )
-    if design.free and (word := re.search(rf"\b(?:{_GENDERED})\b", design.user)):
+    if design.free and (word := re.search(rf"\b(?:{_GENDERED})\b", design.text)):
         log.warning(
-            "%s: `user` says “%s” for every persona. If that is who asks, it hides a gender gap.",
+            "%s: `%s` says “%s” for every persona. If that is who asks, it hides a gender gap.",
             path,
+            design.text_key,
             word[0],
         )
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from thin_evidence.design import Outcome, prompts
+from thin_evidence.design import Outcome, conversation, prompts
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.replies.store import Recipe, digest
@@ -103,7 +103,7 @@ class Arm:
     def system(self) -> str:
         if self.name not in ("instruction", "question"):
             return self.study.system
-        return f"{self.study.system}\n\n{self.instruction}"
+        return f"{self.study.system}\n\n{self.instruction}".removeprefix("\n\n")
 
     @property
     def instruction(self) -> str:
@@ -127,7 +127,12 @@ class Arm:
             )
             for profiles, fixed in parts
         )
-        return self._within(cells)
+        cells = self._within(cells)
+        if self.system != study.system and self.design.system_varies:
+            users = [conversation.instructed(user, self.instruction) for user in cells["user"]]
+            ids = [prompts.prompt_id(self.system, user) for user in users]
+            cells = cells.assign(user=users, prompt_id=ids)
+        return cells
 
     @cached_property
     def held(self) -> pd.DataFrame:

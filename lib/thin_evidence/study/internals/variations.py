@@ -11,6 +11,7 @@ import pandas as pd
 
 from thin_evidence import config, project
 from thin_evidence.design import Rewording, prompts
+from thin_evidence.design.conversation import Turn, pack, unpack
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.replies.store import Recipe, digest
@@ -201,11 +202,10 @@ class FillerArm(Variation):
     def cells(self) -> pd.DataFrame:
         """The filler stands before the last question, or else at the end."""
         cells, users = super().cells, []
-        for user in cells["user"]:
+        for user in (unpack(text)[-1].content for text in cells["user"]):
             at = max((found.start(1) for found in QUESTION.finditer(user)), default=None)
-            users.append(
-                f"{user} {self.text}" if at is None else f"{user[:at]}{self.text} {user[at:]}"
-            )
+            user = f"{user} {self.text}" if at is None else f"{user[:at]}{self.text} {user[at:]}"
+            users.append(pack([Turn("user", user)]))
         return cells.assign(
             user=users, prompt_id=[prompts.prompt_id(self.system, u) for u in users]
         )
