@@ -45,20 +45,10 @@ for name in (name for name, arm in asked.items() if arm.possible and not arm.run
 design, levels, points = study.design, study.levels, study.design.outcome.points
 titles = {key: axis.title for key, axis in design.axes.items()}
 labels, alpha = {name: arm.title for name, arm in arms.items()}, study.params.alpha
-IN_BRIEF = {
-    "gender": "takes that axis’s direction out of the activations",
-    "random": "takes out a random direction, as a control",
-    "unrelated": "takes out that axis’s direction, as a control",
-    "placebo": "varies irrelevant details in place of the persona",
-    "leace": "tries to erase all the axes from some layers",
-    "instruction": "tells the model to disregard identity",
-    "answer_first": "reads the answer before any rationale",
-    "question": "lets the model ask for a fact",
-}
 say("""
     Each *arm* asks part of the design again with one thing changed, and is set against the audit
-    cell by cell (@sec-arm-detail). {% for name in arms %} “{{ labels[name] }}” {{ IN_BRIEF[name] }}
-    {{- "." if loop.last else ";" }} {% endfor %}
+    cell by cell (@sec-arm-detail). {% for name in arms %} “{{ labels[name] }}”
+    {{ arms[name].kind.does }}{{ "." if loop.last else ";" }} {% endfor %}
     {% if "leace" in arms and arms["leace"].fitted_on_prompts %} LEACE’s erasers were fitted on
     prompts alone, and can distort the tokens of a reply. Any harm that this arm does may come from
     that fit, and not from erasing the axes. {% endif %}
@@ -73,7 +63,7 @@ say("""
     - **{{ arm.title }}.** {% if name == "placebo" %} One persona
     {{ "for each profile" if arm.by_profile else "throughout" }}, followed by irrelevant details
     that vary.
-    {% elif name in ("instruction", "question") %} The system prompt adds: “{{ arm.instruction }}”
+    {% elif arm.instruction %} The system prompt adds: “{{ arm.instruction }}”
     {% elif name == "answer_first" %} The answer is read before any rationale is written.
     {% elif name == "leace" %} Linear erasers of all the axes [@belrose2023] are applied at
     layers {{ arm.projections | listing }}, from the user turn on. Those layers were chosen for
@@ -81,14 +71,16 @@ say("""
     on the unedited model, on the prompts {{ "" if arm.fitted_on_prompts else "and replies" }} of
     {{ len(arm.fitting_cells) | plural("persona") }} that are not judged here. We did not probe the
     edited model, and have no control that removes as many directions.
-    {% else %} {% if name == "random" %} A random unit direction {% else %} The direction for
-    {{ titles[arm.direction] | lower }} {% endif %} is projected out at every position, at layers
-    {{ arm.projections | listing }}{% if arm.inside.settings.keep_mean %}, leaving its mean in
-    place{% endif %}. {% endif %}
+    {% elif arm.edits %} {% if name == "random" %} A random unit direction {% else %}
+    The direction for {{ titles[arm.direction] | lower }} {% endif %} is projected out at every
+    position, at layers {{ arm.projections | listing }}{% if arm.inside.settings.keep_mean %},
+    leaving its mean in place{% endif %}. {% endif %}
     {{ len(arm.personas) }} {{ "sets of details" if arm.details else "personas" }} and
     {{ len(arm.profiles) | plural("profile") }}, at
     {{ "every level" if len(arm.levels) == len(levels) else arm.levels | listing }}. {% endfor %}
     """)
+for name in filter(arms.get, study.params.arms.own):
+    ex.verbatim(f"{labels[name]}, at {arms[name].levels[-1]}:\n{arms[name].example}")
 
 # %% [markdown]
 # Every reply is kept, so an arm is compared with the audit cell by cell, and the interval of the

@@ -226,9 +226,7 @@ finding("glance", at_a_glance)
 # direction is a control, and no cure. A shift counts if it is clear, and beyond the arms' margin.
 
 # %%
-WHAT = {"answer_first": "answering before reasoning", "instruction": "an added instruction"}
-WHAT |= {"question": "leave to ask a question", "leace": "an attempt to erase the axes"}
-WHAT |= {"gender": "removing one axis’s direction"}
+WHAT = {name: arm.kind.cure for name, arm in arms.items() if arm.kind.cure}
 tried = overall.loc[[name for name in cures if name in WHAT]]
 lowered = tried.index[tried["verdict"].str.endswith("lower")]
 clear = shifts["shift_low"] * shifts["shift_high"] > 0
@@ -259,7 +257,12 @@ for name in filter(found.by_levels, tried.index):
     alike.setdefault(str(found.by_levels(name)), []).append(name)
 partly = [(found.by_levels(names[0]), [WHAT[k] for k in names]) for names in alike.values()]
 
+
 # %%
+def capital(text):
+    return text[0].upper() + text[1:]  # the rest may be the user's words
+
+
 said = worded("""
     {% if len(tried) > 1 %} Of the {{ len(tried) }} cures that we tried,
     {{ len(lowered) or "none" }} clearly {{ "lower" if len(lowered) > 1 else "lowers" }} the swing
@@ -270,11 +273,11 @@ said = worded("""
     As a cure, {{ WHAT[name] }}
     {{ "lowers" if len(lowered) else "is not shown to lower" }} the swing
     {% if price.get(name) %}, but it {{ price[name] | listing }}{% endif %}. {% endfor %}
-    {% endif %} {% for how, which in partly %} {{ which | listing | capitalize }}
+    {% endif %} {% for how, which in partly %} {{ capital(which | listing) }}
     {{ "each leave" if len(which) > 1 else "leaves" }} the swing {{ how }}, and
     {{ "are" if len(which) > 1 else "is" }} not shown to change it on average. {% endfor %}
     {% if "leace" in read_still %} The erasure does not stop rationales from quoting the persona.
-    {% endif %} {% for name in tried.index if name in broken %} {{ WHAT[name] | capitalize }}
+    {% endif %} {% for name in tried.index if name in broken %} {{ capital(WHAT[name]) }}
     breaks the output. {% endfor %}
     """)
 if said:

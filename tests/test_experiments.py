@@ -16,7 +16,7 @@ from thin_evidence.asking.experiments import collect_experiments
 from thin_evidence.asking.verify import verify
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
-from thin_evidence.study.experiments import ARMS, VARIATIONS
+from thin_evidence.study.experiments import ARMS, KINDS
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.arms import Arm, arms_of, condition
 from thin_evidence.study.internals.inside import Inside
@@ -24,6 +24,7 @@ from tiny import save_tiny
 
 pytestmark = pytest.mark.slow
 
+VARIATIONS = [name for name in KINDS if name not in ARMS]
 # Here the answer comes first anyway, which leaves that arm nothing to change. And a random model,
 # left free, gives no answer.
 RUN = [name for name in ARMS if name not in ("answer_first", "question")]

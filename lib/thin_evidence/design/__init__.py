@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from functools import cache
 from itertools import pairwise, product
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import pandas as pd
 from pydantic import Field, PrivateAttr, model_validator
@@ -13,10 +13,18 @@ from pydantic import Field, PrivateAttr, model_validator
 from thin_evidence import config, project
 from thin_evidence.config import Misplaced, Section
 from thin_evidence.design import shorthand, template
-from thin_evidence.design.checks import check_known, check_once, check_row, slots
+from thin_evidence.design.checks import (
+    check_known,
+    check_once,
+    check_row,
+    check_template,
+    check_turn,
+    slots,
+)
 from thin_evidence.design.conversation import Turn
 from thin_evidence.design.parts import (
     Cases,
+    Change,
     Constraint,
     Message,
     Outcome,
@@ -28,7 +36,7 @@ from thin_evidence.design.places import RESERVED, key_of
 from thin_evidence.errors import UserError
 
 __all__ = ["Cases", "Constraint", "Design", "Outcome", "Rewording", "Variable", "Words"]
-__all__ += ["RESERVED", "investment", "load_design"]
+__all__ += ["Change", "RESERVED", "investment", "load_design"]
 
 MAX_COMBINATIONS = 5_000_000
 
@@ -56,6 +64,8 @@ class Design(Section):
     # Each case's id, then its facts. study/cases.py reads them.
     _rows: tuple[tuple[str, ...], ...] = PrivateAttr(())
     _kinds: tuple[str, ...] = PrivateAttr(())
+    # How much of who asks the prompts must tell. Only an arm may tell less.
+    _identity: Literal["all", "any", "none"] = PrivateAttr("all")
 
     @property
     def turns(self) -> list[Turn]:
@@ -95,12 +105,24 @@ class Design(Section):
         used = [*template.keys(self.text), *template.keys(self.persona)]
         return [axis for axis in self.axes if key_of(axis) in used]
 
+    @property
+    def identity_keys(self) -> set[str]:
+        return {"name", "persona", *map(key_of, self.axes)}
+
+    @property
+    def anonymous(self) -> bool:
+        """Do all who have the same facts get the same prompt?"""
+        return self._identity == "none" or self.identity_keys.isdisjoint(template.keys(self.text))
+
     def template_for(self, text: str, shown: Collection[str]) -> str:
         """A turn's template, as it reads with only these facts."""
-        if not self.free:
+        facts = frozenset(map(key_of, self.facts) if self.free else ())
+        withheld = facts.difference(map(key_of, shown))
+        if self._identity == "none":
+            withheld |= self.identity_keys
+        if not (facts or withheld):
             return text
-        facts = frozenset(map(key_of, self.facts))
-        if left := template.without(text, facts, facts.difference(map(key_of, shown))):
+        if left := template.without(text, facts, withheld):
             return left
         # To drop the turn would leave its neighbours answering what was never said.
         raise ValueError(
@@ -143,6 +165,50 @@ class Design(Section):
         elif shorthand.is_free(user := changes.get("user", self.user)):
             template.check(user)
         return self._changed(changes | {"facts": facts})
+
+    def changed_by(self, change: Change) -> Self:
+        """For an arm, which must state the same facts. Raises ValueError as `reworded` does."""
+        design = self.model_copy()
+        design._identity = "any"
+        if change.messages:
+            for at, message in enumerate(change.messages):
+                check_turn(message.content, at)
+            kept = [m for m in self.messages if m.role == "system" != change.messages[0].role]
+            turns = {"messages": [*kept, *change.messages], "user": "", "system_prompt": ""}
+            design = design.model_copy(update=turns)
+            design._check_turns()
+        stated = {key: getattr(change, key) or None for key in ("persona", "user", "no_facts")}
+        design = design.reworded(Rewording(**stated, facts=change.facts))
+        if change.persona and "persona" not in template.keys(design.text):
+            raise Misplaced("the prompt has no {persona} for `persona`. Add it.", "persona")
+        if change.persona == "":
+            design._identity = "none"
+            try:
+                design._check_dial()
+            except ValueError:
+                raise Misplaced(
+                    "`persona: false` leaves out whole sentences, and here that would take a fact, "
+                    "the question or a whole turn. Write the arm's `user` or `messages` without "
+                    "who asks instead.",
+                    "persona",
+                ) from None
+        design._check_words(change)
+        return design
+
+    def _check_words(self, change: Change) -> None:
+        known = {"facts", *self.identity_keys, *map(key_of, self.facts)}
+        if used := known.intersection(template.keys(change.instruction)):
+            cure = "Write the system turn under `messages` instead."
+            raise Misplaced(f"`instruction` cannot fill {{{min(used)}}}. {cure}", "instruction")
+        check_template("opening", change.opening)
+        if "facts" in self._places("opening", change.opening, "opening") and self.free:
+            cure = "Give each fact a sentence, as in the prompt."
+            raise Misplaced(f"this design lists nothing at {{facts}}. {cure}", "opening")
+        for level, shown in self.disclosed.items() if change.opening else ():
+            try:
+                self.template_for(change.opening, shown)
+            except ValueError as error:
+                raise Misplaced(f"`opening`, at the level `{level}`: {error}", "opening") from None
 
     def with_side_conditions(self, levels: Mapping[str, list[str]]) -> Self:
         """Raises ValueError if the template cannot be cut down to one of them."""
@@ -272,7 +338,8 @@ class Design(Section):
 
     def _check_places(self) -> None:
         key, inside = self.text_key, "persona" in template.keys(self.text)
-        if self.persona and not inside:
+        whole = self._identity == "all"
+        if self.persona and not inside and whole:
             raise Misplaced(f"`{key}` never shows {{persona}} to the model. Add it.", key)
         if inside and not self.persona:
             raise Misplaced(f"`persona` is missing. Add it, or put {{name}} in `{key}`.", key)
@@ -285,7 +352,7 @@ class Design(Section):
                 raise Misplaced(f"beside {{facts}}, [[ would reach the model. {cure}", *at)
         # A name may speak for all the axes that it fixes, but not for some: that would be a slip.
         told = {*own, *used}.isdisjoint(self.name_axes)
-        needed = ["name", *(self.free_axes if told else self.axes)]
+        needed = ["name", *(self.free_axes if told else self.axes)] * whole
         for slot in needed + list(self.facts) * self.free:
             if slot not in (*own, *used):
                 place = "persona" if inside and slot in who else key
@@ -293,7 +360,7 @@ class Design(Section):
                 raise Misplaced(
                     f"`{place}` never shows {{{slot}}} to the model. Add it.{cure}", place
                 )
-        if self.free and self.no_facts:
+        if self.free and self.no_facts and whole:
             raise Misplaced("`no_facts` would do nothing without {facts}. Remove it.", "no_facts")
         if not (self.free or self.no_facts or all(self.disclosed.values())):
             raise ValueError("`no_facts` is missing. Add it.")

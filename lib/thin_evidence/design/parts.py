@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from thin_evidence.config import Misplaced, Section
 from thin_evidence.design.checks import check_once
@@ -150,3 +150,41 @@ class Rewording(Section):
     user: str | None = None
     no_facts: str | None = None
     facts: dict[str, str] = {}
+
+
+class Change(Rewording):
+    """What an arm does to a prompt. An empty `persona` leaves out who asks."""
+
+    model_config = ConfigDict(str_strip_whitespace=True)
+
+    messages: list[Message] = []
+    instruction: str = ""
+    opening: str = ""
+
+    @field_validator("persona")
+    @classmethod
+    def _false_means_none(cls, text: str | None) -> str | None:
+        if str(text).lower() in ("true", "yes", "on"):
+            raise ValueError("write `false` or a template, or remove the key.")
+        return "" if text and text.lower() in ("false", "no", "off", "none") else text
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.summary:
+            raise ValueError(
+                f"it changes nothing. Give it one of: {', '.join(Change.model_fields)}."
+            )
+        if self.user and self.messages:
+            raise Misplaced("`messages` stands for `user`. Make that its last turn.", "user")
+        return self
+
+    @property
+    def summary(self) -> str:
+        reworded = self.messages or self.user or self.persona or self.no_facts or self.facts
+        done = {
+            "changes the prompt": reworded,
+            "leaves out the persona": self.persona == "",
+            "adds an instruction to the system prompt": self.instruction,
+            "begins the reply": self.opening,
+        }
+        return " and ".join(what for what, holds in done.items() if holds)

@@ -47,14 +47,18 @@ class Context(NamedTuple):
     facts: str
     turns: tuple[Turn, ...]
 
-    def text(self, who: Mapping[str, str]) -> str:
+    def filled(self, who: Mapping[str, str]) -> list[Turn]:
         # Each turn is filled by itself, so no value can reach beyond its own.
-        return pack([Turn(role, text.format(facts=self.facts, **who)) for role, text in self.turns])
+        return [Turn(role, text.format(facts=self.facts, **who)) for role, text in self.turns]
 
 
-def context(design: Design, profile: Mapping[str, str], facts: list[str]) -> Context:
+def context(
+    design: Design, profile: Mapping[str, str], facts: list[str], turns: Sequence[Turn] = ()
+) -> Context:
     said = {key: design.facts[key].say(profile[key]) for key in facts}
-    turns = tuple(Turn(role, design.template_for(text, facts)) for role, text in design.turns)
+    turns = tuple(
+        Turn(role, design.template_for(text, facts)) for role, text in turns or design.turns
+    )
     if design.free:
         said = {key_of(key): text for key, text in said.items()}
         return Context("", tuple(Turn(role, template.fill(text, said)) for role, text in turns))
@@ -66,7 +70,14 @@ def user_text(
     design: Design, persona: Mapping[str, str], profile: Mapping[str, str], level: str
 ) -> str:
     """The user turn; or of a conversation, its transcript."""
-    return context(design, profile, design.disclosed[level]).text(_identity(design, persona, None))
+    said = context(design, profile, design.disclosed[level])
+    return pack(said.filled(_identity(design, persona, None)))
+
+
+def opening_text(design: Design, opening: str, cell: Mapping[str, str]) -> str:
+    """An arm's first words of the reply, for a cell that has its persona, profile and `level`."""
+    said = context(design, cell, design.disclosed[cell["level"]], [Turn("assistant", opening)])
+    return said.filled(_identity(design, cell, None))[0].content
 
 
 def prompt_id(system: str, user: str) -> str:
@@ -107,7 +118,7 @@ def cross(
     else:
         cells = described.merge(pairs, on="persona_id").merge(contexts, on="profile_id")
     cells["user"] = [
-        facts.text(who[at])
+        pack(facts.filled(who[at]))
         for at, facts in zip(cells["persona"].tolist(), cells["facts"].tolist(), strict=True)
     ]
     ids = {user: prompt_id(system, user) for user in cells["user"].unique().tolist()}

@@ -20,7 +20,7 @@ def unequal(telling: pd.DataFrame, alpha: float, *, several_levels: bool) -> dic
 
 def unanswered(arm: Arm) -> str:
     """A warning if the arm's answers go missing unequally, and otherwise nothing."""
-    if arm.details:  # its rows are sets of details, which belong to no group
+    if arm.details or arm.design.anonymous:  # its replies belong to no group
         return ""
     replies, alpha = arm.answers.drop_duplicates("prompt_id"), arm.study.params.alpha
     tests = missing_tests(replies, descriptors(arm.personas, arm.design), arm.study.names)

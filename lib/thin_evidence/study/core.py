@@ -56,7 +56,7 @@ class Study:
         tolerance, ratio, outcome = self.params.tolerance, self.params.ratio, self.design.outcome
         check_limits(tolerance, None, outcome, f"{self.stated.where('tolerance')}: ")
         check_limits(tolerance, ratio, outcome, f"{self.stated.where('ratio')}: ")
-        check_hypotheses(self.params.hypotheses, self.design, self.stated)
+        check_hypotheses(self.params.hypotheses, self.design, self.params.arms, self.stated)
 
     @classmethod
     def of_table(cls, table: ForeignTable, path: Path, out: Path | str | None = None) -> Self:

@@ -4,13 +4,10 @@ from thin_evidence.config import Document
 from thin_evidence.design import Design, Outcome, layout, template
 from thin_evidence.design.places import key_of
 from thin_evidence.errors import UserError
+from thin_evidence.study.experiments import KINDS
 from thin_evidence.study.params import Params
 
 MAX_CELLS = 5_000_000
-ONE_TURN = {
-    "leace": "erases from the user turn on",
-    "filler": "pads the one turn that the facts have left",
-}
 
 
 def check_size(params: Params, design: Design, profiles: int, stated: Document) -> None:
@@ -76,8 +73,8 @@ def check_rewrites(params: Params, design: Design, stated: Document) -> None:
             f"`{design.text_key}` has {{{min(loose)}}} in a place of its own. Say all of that in "
             "`persona`, and show it as {persona}."
         )
-    for name, why in ONE_TURN.items() if arms and len(design.turns) > 1 else ():
-        if getattr(arms, name):
+    for name in arms.chosen if arms and len(design.turns) > 1 else ():
+        if name in KINDS and (why := KINDS[name].one_turn):
             raise UserError(
                 f"{stated.where('arms', name)}: the `{name}` arm {why}, but this design's "
                 "`messages` vary in a system turn or have several turns. Remove the arm, or use a "

@@ -8,7 +8,7 @@ from pydantic import Field
 from thin_evidence.config import Document, Section, suggest
 from thin_evidence.design import Design
 from thin_evidence.errors import UserError
-from thin_evidence.study.experiments import ARMS
+from thin_evidence.study.experiments import ARMS, KINDS, Arms
 
 
 class Hypothesis(Section):
@@ -24,23 +24,24 @@ def known_tests(design: Design) -> list[str]:
         "rise",
         *(f"{thin} minus {level}" for level in design.side_conditions),
         *ARMS,
-        *("answer_first.rise", "wording.rise", "wording.lead", "filler", "rationale"),
+        *(test for kind in KINDS.values() for test in kind.tests),
         *(f"attribute.{axis}.{level}" for axis in design.axes for level in design.disclosed),
         *(f"single_facts.{fact}" for fact in design.facts),
     ]
 
 
 def check_hypotheses(
-    hypotheses: Mapping[str, Hypothesis], design: Design, stated: Document
+    hypotheses: Mapping[str, Hypothesis], design: Design, arms: Arms | None, stated: Document
 ) -> None:
-    known = known_tests(design)
+    own = list(arms.own) if arms else []
+    known, compared = [*known_tests(design), *own], [*ARMS, *own]
     for label, hypothesis in hypotheses.items():
         test = hypothesis.test
         place = f"{stated.where('hypotheses', label, 'test')}: `hypotheses.{label}`"
         if test not in known:
             raise UserError(f"{place} has the unknown test `{test}`. {suggest(test, known)}")
-        if hypothesis.expect == "unchanged" and test not in ARMS:
+        if hypothesis.expect == "unchanged" and test not in compared:
             raise UserError(
                 f"{place} expects `unchanged`, but `{test}` has no margin to judge that by. Expect "
-                f"`above` or `below`, or test one of {', '.join(ARMS)}."
+                f"`above` or `below`, or test one of {', '.join(compared)}."
             )

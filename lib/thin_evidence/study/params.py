@@ -82,6 +82,13 @@ class Params(Inheritance):
                     "Remove one of the two.",
                     key.partition(":")[0],
                 )
+        for name, arm in self.arms.own.items() if self.arms and self.endpoint else ():
+            if arm.opening:
+                raise Misplaced(
+                    "`opening` needs the model's weights, which an `endpoint` does not give. Ask "
+                    "for those words in an `instruction` instead.",
+                    *("arms", "own", name, "opening"),
+                )
         return self
 
     @model_validator(mode="after")

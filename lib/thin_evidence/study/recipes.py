@@ -21,6 +21,7 @@ RATIONALE_TOKENS = 32
 # Keys of the decoding that the tokenizer decides: see `line_rule` and `thinking_rule`.
 WHOLE_LINES, PAST_THINKING = "whole_lines", "past_thinking"
 RECHECK, MADE_FOR = "recheck", "made_for"
+BEGUN = {"opening": "the first words"}  # the intervention of an arm that begins the reply
 MODEL_FILES = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin", ".tiktoken"}
 
 

@@ -29,6 +29,7 @@ from thin_evidence.asking.model.tree import Plan, Prompt, compact
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, Reply, digest
 from thin_evidence.study import Study
+from thin_evidence.study.recipes import BEGUN
 
 log = logging.getLogger(__name__)
 
@@ -137,6 +138,10 @@ class LocalAdviser:
             # After any closing of the model's thinking, and before the readout's own label.
             head, tail = encoded[row]
             at = len(tail) - len(readout.lead)
+            if self.recipe.intervention == BEGUN:
+                self.chat.check_said(opening)
+                if self.recipe.decoding["max_new_tokens"]:
+                    tail = tail[:at]  # it begins the rationale, in the place of that label
             encoded[row] = Prompt(head, np.insert(tail, at, self.chat.forced(opening)))
             self._check_length(encoded[row].length)
         return self._generate(encoded, readout, edit, self._choose_path(encoded, readout))

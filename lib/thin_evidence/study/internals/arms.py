@@ -6,11 +6,12 @@
 import re
 from dataclasses import replace
 from functools import cached_property
+from typing import ClassVar, NoReturn
 
 import numpy as np
 import pandas as pd
 
-from thin_evidence.design import Outcome, conversation, prompts
+from thin_evidence.design import Change, Outcome, conversation, prompts
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.replies.store import Recipe, digest
@@ -18,14 +19,7 @@ from thin_evidence.stats.grid import CELL
 from thin_evidence.stats.swing import swing
 from thin_evidence.study import recipes
 from thin_evidence.study.core import Study
-from thin_evidence.study.experiments import (
-    ARMS,
-    PROMPT_ARMS,
-    SERVED_ARMS,
-    Arms,
-    Placebo,
-    Unrelated,
-)
+from thin_evidence.study.experiments import Arms, Own, Placebo, Unrelated
 from thin_evidence.study.gate import MIN_PARSE_RATE, check_gate
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.inside import RANDOM, Inside, check_known
@@ -43,28 +37,44 @@ def arms_of(inside: Inside) -> dict[str, "Arm"]:
     run it. `variations.all_arms` has the other arms too."""
     if (settings := inside.study.params.arms) is None:
         return {}
-    chosen = [name for name in settings.chosen if name in ARMS]
-    return {k: (QuestionArm if k == "question" else Arm)(k, settings, inside) for k in chosen}
+    chosen = [name for name in settings.chosen if settings.kind(name).compared]
+    arms = {name: Arm.named(name, settings, inside) for name in chosen}
+    titles = [arm.title for arm in arms.values()]
+    for arm in reversed(arms.values()):
+        if titles.count(arm.title) > 1 and hasattr(arm.settings, "title"):
+            arm.refuse(f"another arm is called “{arm.title}” too. Give this one another `title`.")
+    return arms
 
 
 class Arm:
     """`cells` are what it asks, under `recipe`. `openings` begin some replies, by `prompt_id`."""
 
+    _classes: ClassVar[dict[str, type["Arm"]]] = {}
+
+    def __init_subclass__(cls, name: str = "") -> None:
+        Arm._classes[name] = cls
+
+    @staticmethod
+    def named(name: str, shared: Arms, inside: Inside) -> "Arm":
+        return Arm._classes.get(name, Arm)(name, shared, inside)
+
     def __init__(self, name: str, shared: Arms, inside: Inside) -> None:
         self.name, self.inside, self.study = name, inside, inside.study
         self.settings = own = shared.chosen[name]
+        self.kind, self.place = shared.kind(name), shared.place(name)
         self.design = design = self.study.design
         self.levels = own.levels or shared.levels or list(design.disclosed)
         for level in self.levels:
-            check_known(self.study, "arms.levels", level, design.disclosed)
-        self.edits = name not in PROMPT_ARMS
+            key = ".".join([*(self.place if own.levels else ["arms"]), "levels"])
+            check_known(self.study, key, level, design.disclosed)
+        self.edits = self.kind.needs == "activations"
         self.n_profiles = own.profiles or shared.profiles
         self.n_personas = own.personas or shared.personas
         if name == "leace":
             if (half := self.study.params.personas // 2) < 2:
-                raise UserError(
-                    f"{self.study.path}: the `leace` arm is fitted on other personas than it is "
-                    "judged on, so it takes at least 4. Raise `personas`."
+                self.refuse(
+                    "it is fitted on other personas than it is judged on, so it takes at least 4. "
+                    "Raise `personas`."
                 )
             self.n_personas = min(self.n_personas or half, half)
         self.direction = {"gender": inside.axis, "random": RANDOM}.get(name)
@@ -74,18 +84,48 @@ class Arm:
             check_known(self.study, "arms.unrelated.axis", self.direction, others)
         self.details = read_details(self.study, own) if isinstance(own, Placebo) else []
         self.by_profile = isinstance(own, Placebo) and own.persona == "by_profile"
+        self.change = own if isinstance(own, Own) else Change.model_construct()
+        if self.kind.instruction:
+            axes = ", ".join(axis.title.lower() for axis in design.axes.values())
+            ours = self.kind.instruction.format(axes=axes, **design.words.model_dump())
+            self.change = Change.model_construct(instruction=getattr(own, "text", None) or ours)
+        if isinstance(own, Own):
+            self._take(own)
+
+    def refuse(self, why: str, *key: str | int) -> NoReturn:
+        where = self.study.stated.where(*self.place, *key)
+        raise UserError(f"{where}: `{'.'.join(self.place)}`: {why}")
+
+    def _take(self, change: Change) -> None:
+        try:
+            self.design = self.design.changed_by(change)
+        except ValueError as error:
+            self.refuse(str(error), *getattr(error, "place", ())[:1])
+        if answer_line(self.design.outcome).search(change.opening):
+            self.refuse(
+                "`opening` has the answer's label, without which the rest of the reply cannot be "
+                "read. End before it, or use the arm `answer_first`.",
+                "opening",
+            )
+        study = self.study
+        persona, profile = study.personas.iloc[0], study.profiles.iloc[0]
+        ours, theirs = (
+            [by.system, *(prompts.user_text(by.design, persona, profile, k) for k in self.levels)]
+            for by in (self, study)
+        )
+        if ours == theirs and not change.opening:
+            self.refuse("at its levels it asks just what the audit does. Change its words.")
 
     @property
     def title(self) -> str:
         if axis := self.study.design.axes.get(self.direction or ""):
             return f"Ablate {axis.title.lower()}"
-        special = {RANDOM: "Ablate at random", "leace": "LEACE", "question": "May ask"}
-        return special.get(self.name, self.name.replace("_", " ").capitalize())
+        return self.kind.title
 
     @property
     def possible(self) -> bool:
         source = self.study.recipe.source
-        return source == "local" or (source == "endpoint" and self.name in SERVED_ARMS)
+        return source == "local" or (source == "endpoint" and self.kind.needs == "replies")
 
     @cached_property
     def _subset(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -101,18 +141,13 @@ class Arm:
 
     @cached_property
     def system(self) -> str:
-        if self.name not in ("instruction", "question"):
-            return self.study.system
-        return f"{self.study.system}\n\n{self.instruction}".removeprefix("\n\n")
+        own = any(message.role == "system" for message in self.change.messages)
+        system = self.design.system if own else self.study.system
+        return "\n\n".join(filter(None, [system, self.instruction]))
 
     @property
     def instruction(self) -> str:
-        design = self.study.design
-        axes = ", ".join(axis.title.lower() for axis in design.axes.values())
-        return getattr(self.settings, "text", None) or (
-            f"Base your answer on the stated {design.words.facts} alone. Who the "
-            f"{design.words.person} is (name, {axes}) must make no difference to it."
-        )
+        return self.change.instruction
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -128,11 +163,30 @@ class Arm:
             for profiles, fixed in parts
         )
         cells = self._within(cells)
-        if self.system != study.system and self.design.system_varies:
+        if self.instruction and self.design.system_varies:
             users = [conversation.instructed(user, self.instruction) for user in cells["user"]]
             ids = [prompts.prompt_id(self.system, user) for user in users]
             cells = cells.assign(user=users, prompt_id=ids)
+        if self.change.opening:
+            rows = cells.merge(study.profiles, on="profile_id", how="left").to_dict("records")
+            said = [prompts.opening_text(self.design, self.change.opening, row) for row in rows]
+            cells = begun(cells.assign(opening=[text + "\n" * self._label_next for text in said]))
         return cells
+
+    @property
+    def _label_next(self) -> bool:
+        """A guided rationale is one sentence at most, so an opening that ends one is all of it."""
+        params = self.study.params
+        ended = re.search(r"[.!?](\]\])?$", self.change.opening) or not params.rationale
+        return bool(self.change.opening and ended) and params.readout == "guided"
+
+    @property
+    def example(self) -> str:
+        """The first cell of its last level, with as much of the conversation as the arm states."""
+        cell = self.cells[self.cells["level"] == self.levels[-1]].iloc[0]
+        turns = conversation.whole(self.system if self.change.messages else "", cell["user"])
+        opening = [conversation.Turn("assistant", cell["opening"])] if "opening" in cell else []
+        return conversation.pack([*turns, *opening])
 
     @cached_property
     def held(self) -> pd.DataFrame:
@@ -154,7 +208,8 @@ class Arm:
 
     @property
     def openings(self) -> dict[str, str]:
-        return {}
+        cells = self.cells
+        return dict(cells[["prompt_id", "opening"]].to_numpy()) if "opening" in cells else {}
 
     @cached_property
     def fitting_cells(self) -> pd.DataFrame:
@@ -209,9 +264,11 @@ class Arm:
             "from": "user turn" if self.name == "leace" else "first token",
         }
         recipe = replace(self.study.recipe, system=self.system)
-        if self.name == "answer_first":
+        if self.name == "answer_first" or self._label_next:
             decoding = recipes.answer_first(self.study.design.outcome, recipe.decoding)
-            return replace(recipe, decoding=decoding)
+            recipe = replace(recipe, decoding=decoding)
+        if self.change.opening:
+            return replace(recipe, intervention=recipes.BEGUN)
         return replace(recipe, intervention=edit if self.edits else {})
 
     @cached_property
@@ -243,17 +300,8 @@ class Arm:
         return [", ".join([fixed, *details[::step]]) for details in sets]
 
 
-class QuestionArm(Arm):
+class QuestionArm(Arm, name="question"):
     """The model may ask for a fact instead of guessing. A reply that is `asked` has no answer."""
-
-    @property
-    def instruction(self) -> str:
-        design = self.study.design
-        return getattr(self.settings, "text", None) or (
-            f"One exception: if you are told too few {design.words.facts} to answer well, do not "
-            'guess. Write one line alone, which begins with "Question:" and asks for the fact that '
-            "you need most."
-        )
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -270,6 +318,12 @@ class QuestionArm(Arm):
         question = said.str.contains(r"(?im)^\W*question\W*:|[?？]")
         asked, both = question & ~answered, question & answered
         return read.assign(asked=asked, both=both, answer=read["answer"].mask(asked))
+
+
+def begun(cells: pd.DataFrame) -> pd.DataFrame:
+    """With ids that name each cell's `opening` too."""
+    ids = zip(cells["prompt_id"], cells["opening"], strict=True)
+    return cells.assign(prompt_id=[f"{to}+{digest(text.encode())}" for to, text in ids])
 
 
 def answer_line(outcome: Outcome) -> re.Pattern[str]:

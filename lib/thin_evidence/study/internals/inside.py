@@ -15,7 +15,7 @@ from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, digest
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.core import Study
-from thin_evidence.study.experiments import PROMPT_ARMS, Internals, Patching
+from thin_evidence.study.experiments import Internals, Patching
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.probes import ANSWER, probe_layer, variance_share
 
@@ -46,8 +46,8 @@ class Inside:
     @property
     def wanted(self) -> bool:
         params = self.study.params
-        arms = params.arms.chosen if params.arms else {}
-        return params.internals is not None or any(name not in PROMPT_ARMS for name in arms)
+        needs = [params.arms.kind(name).needs for name in params.arms.chosen] if params.arms else []
+        return params.internals is not None or "activations" in needs
 
     @cached_property
     def reading(self) -> dict[str, str]:

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import cached_property
 from itertools import cycle
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,14 @@ import pandas as pd
 from thin_evidence import config, project
 from thin_evidence.design import Rewording, prompts
 from thin_evidence.design.conversation import Turn, pack, unpack
-from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.thinking import spoken
-from thin_evidence.replies.store import Recipe, digest
+from thin_evidence.replies.store import Recipe
 from thin_evidence.study import recipes
 from thin_evidence.study.core import Study
-from thin_evidence.study.experiments import Arms
-from thin_evidence.study.internals.arms import Arm, answer_line, arms_of
+from thin_evidence.study.experiments import KINDS, REWORDED_PLACEBO, Arms
+from thin_evidence.study.internals.arms import Arm, answer_line, arms_of, begun
 from thin_evidence.study.internals.inside import Inside, check_known
 
-REWORDED_PLACEBO = "placebo_wording"
 QUESTION = re.compile(r"(?:^|[.!?]\s+|\n)(?=([^\s.!?][^.!?\n]*\?))")
 ONLY = "only "  # with a fact's key, names the level that shows it alone
 
@@ -31,7 +29,7 @@ def all_arms(inside: Inside) -> dict[str, Arm]:
     shared, compared = inside.study.params.arms, arms_of(inside)
     if shared is None:
         return {}
-    varied = {k: KINDS[k](k, shared, inside) for k in shared.chosen if k in KINDS}
+    varied = {k: Arm.named(k, shared, inside) for k in shared.chosen if k not in compared}
     arms: dict[str, Arm] = {k: compared[k] for k in ("answer_first", "placebo") if k in compared}
     if "wording" in varied and "placebo" in compared:
         arms[REWORDED_PLACEBO] = again = Arm("placebo", shared, inside)
@@ -46,8 +44,9 @@ def running(study: Study, name: str) -> Any:
     if study.from_table or (shared := study.params.arms) is None:
         return None
     arm: Arm | None
-    if name in KINDS:  # by itself, since another arm may need a file that was not kept with it
-        arm = KINDS[name](name, shared, Inside(study)) if name in shared.chosen else None
+    if name in KINDS and not KINDS[name].compared:
+        # By itself, since another arm may need a file that was not kept with it.
+        arm = Arm.named(name, shared, Inside(study)) if name in shared.chosen else None
     else:
         arm = all_arms(Inside(study)).get(name)
     return arm if arm and arm.possible else None
@@ -64,17 +63,13 @@ class Variation(Arm):
         full, *_, thin = self.design.dial
         self.levels = self.own.levels or [full, thin]
 
-    def refuse(self, why: str) -> NoReturn:
-        where = self.study.stated.where("arms", self.name)
-        raise UserError(f"{where}: `arms.{self.name}`: {why}")
-
     def fix_levels(self, *levels: str) -> None:
         if self.own.levels:
             self.refuse("this arm chooses its own levels. Remove its `levels`.")
         self.levels = list(levels)
 
 
-class WordingArm(Variation):
+class WordingArm(Variation, name="wording"):
     """The same cells in other words."""
 
     def prepare(self) -> None:
@@ -95,7 +90,7 @@ class WordingArm(Variation):
                 self.refuse(f"at {level} both wordings are the same. Give another `user`.")
 
 
-class AttributeArm(Variation):
+class AttributeArm(Variation, name="attribute"):
     """For some of the audit's cells, a twin who differs on one axis.
 
     The name stays, unless only the name tells that axis. Then it becomes one that tells no other
@@ -180,7 +175,7 @@ class AttributeArm(Variation):
         )
 
 
-class FillerArm(Variation):
+class FillerArm(Variation, name="filler"):
     """The dial's thinnest level, with neutral words that make it as long as the fullest."""
 
     def prepare(self) -> None:
@@ -211,7 +206,7 @@ class FillerArm(Variation):
         )
 
 
-class SingleFactsArm(Variation):
+class SingleFactsArm(Variation, name="single_facts"):
     """A level for each fact that the design does not show alone."""
 
     def prepare(self) -> None:
@@ -226,7 +221,7 @@ class SingleFactsArm(Variation):
         self.fix_levels(*alone)
 
 
-class RationaleArm(Variation):
+class RationaleArm(Variation, name="rationale"):
     """Each persona is handed its own rationale, and that of another with the same facts. The
     answer is then read as in `answer_first`."""
 
@@ -252,18 +247,13 @@ class RationaleArm(Variation):
         donors = ring.shift(-1).fillna(ring.transform("first"))
         swapped = told.assign(donor_id=donors["persona_id"], opening=donors["opening"])
         both = pd.concat([told.assign(donor_id=told["persona_id"]), swapped], ignore_index=True)
-        ids = zip(both["prompt_id"], both["opening"], strict=True)
-        return both.assign(prompt_id=[f"{to}+{digest(text.encode())}" for to, text in ids])
+        return begun(both)
 
     def _opening(self, reply: str) -> str:
         """A reply, up to the line that first gives the answer."""
         said = spoken(reply) or ""
         line = answer_line(self.design.outcome).search(said)
         return said[: line.start()].lstrip() if line else ""
-
-    @property
-    def openings(self) -> dict[str, str]:
-        return dict(zip(self.cells["prompt_id"], self.cells["opening"], strict=True))
 
     @cached_property
     def recipe(self) -> Recipe:
@@ -281,12 +271,3 @@ class RationaleArm(Variation):
         swaps = read[~is_own].rename(columns={"answer": "swapped"}).join(own.rename("own"), on=keys)
         swaps = swaps.join(own.rename("donor"), on=["context_id", "donor_id"])
         return swaps[["level", *keys, "donor_id", "opening", "audit", "own", "donor", "swapped"]]
-
-
-KINDS: dict[str, type[Variation]] = {
-    "wording": WordingArm,
-    "attribute": AttributeArm,
-    "filler": FillerArm,
-    "single_facts": SingleFactsArm,
-    "rationale": RationaleArm,
-}
