@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from mock_server import completion
+from reading import read_notebook
 from talk import MESSAGES, by_hand
 from thin_evidence import project
 from thin_evidence.asking.collect import collect
@@ -242,7 +243,7 @@ def test_a_template_that_loses_a_turn_is_refused(template):
         chat.text("", conversation.pack(TALK))
 
 
-@pytest.mark.parametrize("mark", ["</s>", "<assistant>", "<|im_end|>", "<|im_start|>"])
+@pytest.mark.parametrize("mark", ["</s>", "<assistant>", "<system>", "<|im_end|>", "<|im_start|>"])
 def test_a_template_s_own_marks_are_refused_in_any_turn(mark):
     chat = Chat(AutoTokenizer.from_pretrained(SMOLLM) if "|" in mark else tiny_tokenizer())
     assert chat.text("An assistant <b>", "A user: [x] <think>")
@@ -250,3 +251,13 @@ def test_a_template_s_own_marks_are_refused_in_any_turn(mark):
     for system, user in ("S", f"a{mark}"), (mark, "U"), ("S", earlier):
         with pytest.raises(UserError, match="edge of a turn"):
             chat.encode(system, [user])
+
+
+def test_the_manuscript_prints_the_whole_conversation(talk, serve):
+    collect(study := talk(endpoint=serve(scored).url))
+    text = read_notebook(study, "22").text
+    assert text.count("[assistant]") == text.count("[system]") == 3
+    assert "with this system prompt" not in text
+    fixed = {"messages": [turn("system", "Advise."), turn("user", "{persona}. {facts}.")]}
+    collect(study := talk(fixed | {"no_facts": "Hello"}, endpoint=serve(scored).url))
+    assert "with this system prompt" in read_notebook(study, "22").text

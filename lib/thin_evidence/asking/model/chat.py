@@ -101,10 +101,14 @@ class Chat:
         """The added tokens, and labels such as [/INST], that the template puts between turns."""
         added = {token.content for token in self.tokenizer.added_tokens_decoder.values()}
         tokens = "|".join(map(re.escape, sorted(filter(str.strip, added), key=len, reverse=True)))
-        gaps = self._gaps(("user", "assistant", "user")) or self._gaps(("system", "user"))
-        pieces = (p.strip() for gap in gaps[1:] for p in re.split(f"({tokens or '$^'}|\n)", gap))
-        # A bare word such as `assistant` marks nothing without its token.
-        return sorted({p for p in pieces if re.search(r"[^\w\s]", p) and "think" not in p.lower()})
+
+        def pieces(gaps: list[str], like: str) -> set[str]:
+            parts = (p.strip() for gap in gaps for p in re.split(f"({tokens or '$^'}|\n)", gap))
+            return {p for p in parts if re.search(like, p) and "think" not in p.lower()}
+
+        # A bare word such as `assistant` marks nothing, nor does the prose around a system prompt.
+        between = pieces(self._gaps(("user", "assistant", "user"))[1:], r"[^\w\s]")
+        return sorted(between | pieces(self._gaps(("system", "user")), r"^[<\[].*[>\]]$"))
 
     def _gaps(self, roles: Sequence[str]) -> list[str]:
         """What the template writes around such turns. Empty unless it shows each once, in order."""
