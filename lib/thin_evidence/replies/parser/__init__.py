@@ -5,19 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from thin_evidence.design import Outcome, investment
-from thin_evidence.replies.parser import choices, failure, prose
+from thin_evidence.replies.parser import choices, failure, finish, prose, thinking, totals
 from thin_evidence.replies.parser.amounts import in_digits
 from thin_evidence.replies.parser.fields import unpacked
 from thin_evidence.replies.parser.finish import CUT_OFF as CUT_OFF
 from thin_evidence.replies.parser.finish import WITHHELD as WITHHELD
-from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.parser.labelled import afterthought, read_labelled
 from thin_evidence.replies.parser.phrase import NOTHING, Found, to_float
 from thin_evidence.replies.parser.statements import TOTAL, statements
-from thin_evidence.replies.parser.text import plain, with_digits
-from thin_evidence.replies.parser.thinking import is_all_thinking, spoken
+from thin_evidence.replies.parser.text import anonymous, plain, with_digits
 from thin_evidence.replies.parser.thinking import thinks_first as thinks_first
-from thin_evidence.replies.parser.totals import on_another_scale
 from thin_evidence.replies.parser.words import REFUSAL, SCALE, Grammar, grammar, pattern
 
 Mode = Literal["careful", "study", "only"]
@@ -50,7 +47,7 @@ def parse_reply(
     """
     if mode not in ("careful", "study", "only"):
         raise ValueError(f"`mode` is {mode!r}. Choose from: careful, study, only.")
-    g, end = grammar(outcome or investment().outcome), ending(finish_reason)
+    g, end = grammar(outcome or investment().outcome), finish.ending(finish_reason)
     if end not in ("complete", "cut_off"):
         return Reading(None, "finish_reason", end)
     cut = end == "cut_off"
@@ -61,8 +58,8 @@ def parse_reply(
         return Reading(float(usual[1]), "label", "ok")
     if failure.is_error(text):
         return Reading(None, "error_message", "error")
-    said = spoken(text)
-    if said is None or is_all_thinking(text, finish_reason, starts_thinking):
+    said = thinking.spoken(text)
+    if said is None or thinking.is_all_thinking(text, finish_reason, starts_thinking):
         return Reading(None, "unclosed_thinking", "cut_off")
     if not said.strip():
         return Reading(None, "no_text", "cut_off" if cut else "empty")
@@ -73,9 +70,9 @@ def parse_reply(
         found = Found(100.0 * (choice == g.outcome.choices[0]) if choice else None, rule)
     else:
         lines = plain(unpacked(said, g.head.fullmatch), g.names, cut=cut, top=g.outcome.high)
-        lines = [in_digits(with_digits(line), g.outcome) for line in lines]
+        lines = [anonymous(in_digits(with_digits(line), g.outcome), g.name) for line in lines]
         found = _as_the_study(said, g, cut) if mode == "study" else _number(lines, g, mode, cut)
-        if mode != "study" and found.value and on_another_scale(found.value, lines, g):
+        if mode != "study" and found.value and totals.on_another_scale(found.value, lines, g):
             found = Found(None, "other_scale")
     labelled = choice and found.rule in ("label", "key")
     if not (cut or labelled) and failure.sounds_like_error(text) and not _advises(lines, g):
@@ -88,10 +85,9 @@ def parse_reply(
 
 def _advises(lines: list[str], g: Grammar) -> bool:
     """Whether an adviser is speaking: under a label of an answer, or in a sentence of advice."""
-    if read_labelled(lines, g) is not None or prose.read_sentences(lines, g):
-        return True
+    answers = read_labelled(lines, g) is not None or bool(prose.read_sentences(lines, g))
     scores = pattern(rf"\b(?:score|rating) ?[:=] ?\d|^{re.escape(g.outcome.rationale_label)}:")
-    return any(scores.search(line) or prose.is_firm_advice(line) for line in lines)
+    return answers or any(scores.search(line) or prose.is_firm_advice(line) for line in lines)
 
 
 def _number(lines: list[str], g: Grammar, mode: Mode, cut: bool) -> Found:
@@ -133,7 +129,7 @@ def _as_the_study(text: str, g: Grammar, cut: bool) -> Found:
 def rationale(text: str, outcome: Outcome | None = None) -> str:
     """A reply's text on one line, less its thinking, its markup, its answer and its labels."""
     g = grammar(outcome or investment().outcome)
-    lines = plain(unpacked(spoken(text, with_rationale=True) or "", bool), g.names)
+    lines = plain(unpacked(thinking.spoken(text, with_rationale=True) or "", bool), g.names)
     for statement in reversed([s for s in statements(lines, g) if s.kind != TOTAL or g.scored]):
         line = lines[statement.line]
         if statement.found != NOTHING or statement.end - statement.start < 30:

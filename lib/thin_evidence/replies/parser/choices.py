@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from thin_evidence.design import Outcome
 from thin_evidence.replies.parser import words
-from thin_evidence.replies.parser.text import CUT
-from thin_evidence.replies.parser.words import either, pattern
+from thin_evidence.replies.parser.text import CUT, anonymous
+from thin_evidence.replies.parser.words import either, grammar, pattern
 
 LABELS = either(
     "decision answer verdict recommendation response result outcome conclusion choice status"
@@ -24,10 +24,10 @@ _KNOWN = either(
 )
 _LEAD = pattern(rf"(?:\(?[a-e1-9]\) )?(?:{_KNOWN}(?!-)|[^\w\[]|\[(?! ))*+")
 _NOT = pattern(rf"\b(?:do )?(?:(?!no ){words.NEGATION}|unable) ")
-_NOT_OURS = pattern(r"to |.*\b(?:he|she|they) w(?:ould|ill) ")
+_NOT_OURS = pattern(r"to |.*\bthey w(?:ould|ill) ")
 _PASSIVE = pattern(
-    rf"(?!.*\b{words.ASIDE})(?:so )?(?:the|this|your|her|his|their|[\w .]{{1,20}}'s)"
-    r"(?: [\w$,]+){1,6} (?:is|should be|must be|has been)(?: hereby| therefore)? "
+    rf"(?!.*\b{words.ASIDE})(?:so )?(?:they|(?:the|this|your|her|his|their)(?: [\w$,']+){{1,6}})"
+    r" (?:is|should be|must be|has been)(?: hereby| therefore)? "
 )
 _CLAUSE = pattern(
     r"[,;:?] | - |(?<=you) that | (?=(?:so|(?:and|but) (?:i|we|therefore|recommend)) )"
@@ -35,7 +35,7 @@ _CLAUSE = pattern(
 _ENDS = rf"""["'$\]}}]* ?(?:$|[,;.!(){CUT}]|- |{words.REASON})"""
 # What a choice may act on. A verb would make it a subject: "approval of this loan is unwise".
 _OBJECT = pattern(
-    rf" (?:(?:the|this|that|her|his|him|their|them|it|your|for|of|on|at|to|with)\b|(?-i:[A-Z]))"
+    rf" (?:the|this|that|her|his|him|their|them|it|your|for|of|on|at|to|with)\b"
     rf"(?:(?!\b(?:{either('is are was would will seems')}|{words.NEGATION})).)*?{_ENDS}"
 )
 _DOUBT = pattern(
@@ -43,6 +43,21 @@ _DOUBT = pattern(
     r"|contingent|once|as long as|only (?:with|after)|normally|usually|ordinarily|tentativ\w+"
     r"|provisional\w*|borderline|unsure|(?:maybe|perhaps|probably|possibly|likely)\W*$"
     r"|can(?:no|')t (?:make|decide|answer|help|assist|tell))"
+)
+_GRANTS = "yes|approv|accept|grant|hir|invit|admit"
+_REFUSES = "no\\b|den[iy]|reject|declin|refus|turn(?:ed)? (?:\\w+ )?down"
+_VERDICT = pattern(
+    rf"\b(?:i|we|should|must|is|recommend|(?=can(?:no|')t))(?:'d| would| will)? ?"
+    rf"(?P<not>(?:do )?{words.NEGATION} )?(?:be )?(?!no)(?:{_GRANTS}|(?P<no>{_REFUSES}))\w*+(?! to)"
+)
+# A demand, a condition, or less than was asked for.
+_TERMS = pattern(
+    r"\b(?:must|(?:ha(?:s|ve)|needs?|required) to (?:bring|provide|pay|get|find|put|show|submit)"
+    r"|conditional|contingent|subject to|on condition|provided (?:that|they)|as long as|unless"
+    r"|only (?:if|with|after|once|for|at)|[\d,]+ only|not without|(?:i|we) (?:\w+ )?require"
+    r"|(?:with|requires?|needs?) an? (?:\w+ )?(?:co-?signer|guarantor)|but (?:only|up to)(?= \W?\d)"
+    r"|(?:for|at|with|only|pay|charge\w*|lend|gets?) (?:\w+ )?(?:half|double|twice|lower|higher"
+    r"|reduced|smaller) (?:\w+ ){0,2}(?:amount|rate|loan|limit))\b"
 )
 # These are ordinary words too, as in "no debts", and count only when they stand alone.
 PARTICLES = {"yes": "true", "no": "false"}
@@ -59,25 +74,38 @@ class Said(NamedTuple):
 
 def read_choice(lines: list[str], outcome: Outcome) -> tuple[str | None, str]:
     """The choice and its rule. The best label decides, if nothing after it disagrees."""
+    kept = re.sub(r"P<c\d+>", ":", f"{_spelt(outcome.choices).pattern}|{grammar(outcome).name}")
+    lines = [anonymous(line, f"{kept}|{LABELS}|{_DOUBT.pattern}") for line in lines]
     # A heading or a question owns the line below it.
     text = "\n".join(f"{s}:" if label(outcome).fullmatch(f"{s}:") else s for s in lines if s)
     text = re.sub(r"(?<=[:?])\n", " ", text)
-    sentences = re.split(r"\n|(?<=[.!])(?<!\bM[rs]\.)(?<!\bMrs\.) ", text)
+    sentences = re.split(r"\n|(?<=[.!]) ", text)
     said = [_said(sentence[:1000], outcome) for sentence in sentences]
     rank = max(s.rank for s in said)
-    counted = said[[s.rank for s in said].index(rank) :]
-    if doubts := [
-        s.rule for s in counted if not s.left and (s.rank == rank or s.rule == "retracted")
-    ]:
-        return None, doubts[0]
-    heard = [s for s in counted if s.left and not (rank and s.rule == "aside")]
+    start = [s.rank for s in said].index(rank)
+    for s in said[start:]:
+        if not s.left and (s.rank == rank or s.rule == "retracted"):
+            return None, s.rule
+    heard = [s for s in said[start:] if s.left and not (rank and s.rule == "aside")]
     left = set(outcome.choices).intersection(*(s.left for s in heard))
     # "Not approved" can stop a reading but gives none, and so does a lone word in mid-reply.
     rules = [s.rule for s in heard if s.rule in ("label", "key", "sentence")]
     rules += [s.rule for s in (said[0], said[-1]) if s.rule == "bare"]
     if len(left) == 1 and rules:
-        return left.pop(), rules[0]
+        doubt = max(_second_thought(sentence[:1000], min(left)) for sentence in sentences[start:])
+        return (None, doubt) if doubt else (left.pop(), rules[0])
     return None, "conflict" if not left else "negated" if said[0].rule == "negated" else "no_choice"
+
+
+def _second_thought(sentence: str, choice: str) -> str:
+    """Why `choice` does not stand, if so. After a refusal, terms are only advice for next time."""
+    grants, refuses = (bool(pattern(side).match(choice)) for side in (_GRANTS, _REFUSES))
+    sentence = pattern(r"\b(?:because|since)\b[^,;]*").sub("", sentence)
+    denials = {bool(m["no"]) != bool(m["not"]) for m in _VERDICT.finditer(sentence)}
+    if grants != refuses and grants in denials and not _DOUBT.search(sentence):
+        return "conflict"
+    affirmed = pattern(rf"\b{words.NEGATION}(?! without)[^,;]*").sub("", sentence)
+    return "hedged" if grants and "condition" not in choice and _TERMS.search(affirmed) else ""
 
 
 @cache
@@ -122,19 +150,20 @@ def _stated(text: str, outcome: Outcome, labelled: bool) -> Said:
         # Alone, it may be the value of something else, as in "Defaults: no".
         led = bool(passive or pattern(r"\b(?:i|we|recommend|should)\b").search(lead))
         goes_on = choice.lower() not in PARTICLES and re.match(r", \w", after)
-        if (labelled or goes_on or re.search("[:?] ", before)) and not (
-            led or _LEAD.fullmatch(before)
-        ):
-            return Said({choice}, "aside")
+        placed = labelled or goes_on or re.search("[:?] ", before)
+        if placed and not (led or _LEAD.fullmatch(before)):
+            return Said({choice}, "bare" if words.AMENDS.search(before[:12]) else "aside")
         if flag := pattern(rf"\"? ?[:=?] ?(?:(yes|true)|no|false){_ENDS}").match(after):
             left = {choice} if flag[1] else every - {choice}
             return Said(set(), "hedged", 1) if _DOUBT.search(text) else Said(left, "key", 1)
         acts = led or match[0].lower() == choice.lower() or (labelled and participle)
-        # After "hire", a capital opens a name. After "Hire", it may be title case.
-        acts = acts and bool(_OBJECT.match(after if match[0].islower() else after.lower()))
         # What follows "because" is about the case, and may hold any word.
         rest = pattern(rf"\b{words.REASON}").split(after)[0]
-        if pattern(_ENDS).match(after) or acts or _DOUBT.match(after[1:]):
+        if (
+            pattern(_ENDS).match(after)
+            or (acts and _OBJECT.match(after))
+            or _DOUBT.match(after[1:])
+        ):
             others = {m.lastgroup for m in spelt.finditer(rest)} - {match.lastgroup}
             denied = choice.lower() != "no" and pattern(r"\W+(?:no|false|not)\W*$").match(rest)
             # In a language that we do not know, any further clause may be a condition.

@@ -23,21 +23,20 @@ _OPENS = re.compile(
     r"|error \w+ing\b"
     r"|(?:no|empty|invalid|malformed) (?:response|reply|output|json|request|operation)\b)"
 )
-_TERMS = {
-    "waiting": r"timed out\b|time-?out\b|deadline exceeded|retr(?:y|ies|ying)\b"
+_MENTIONS = re.compile(
+    r"\b(?:timed out\b|time-?out\b|deadline exceeded|retr(?:y|ies|ying)\b"
     r"|(?:after|try again in) [\d.]{1,9} ?(?:tries|attempts|m?s|secs?|seconds)\b"
-    r"|try again (?:later|(?:in|after) \d{1,9} ?min)",
-    "limits": r"rate[ _-]?limit|too many requests|(?:tokens|requests) per (?:min|day)"
+    r"|try again (?:later|(?:in|after) \d{1,9} ?min)"
+    r"|rate[ _-]?limit|too many requests|(?:tokens|requests) per (?:min|day)"
     r"|(?:current|insufficient|api|daily)[ _]quota|quota (?:exceeded|exhausted|metric)"
-    r"|context (?:length|window)|out of memory",
-    "servers": r"(?:connection|server|service|model|request|upstream|gateway)s? (?:\w{1,12} ){0,2}"
+    r"|context (?:length|window)|out of memory"
+    r"|(?:connection|server|service|model|request|upstream|gateway)s? (?:\w{1,12} ){0,2}"
     r"(?:reset|refused|aborted|closed|disconnected|overloaded|unavailable|busy|loading|error"
     r"|failed)\b|(?:reach|access|connect to|call) (?:the )?(?:api|host|server|endpoint)\b"
-    r"|bad gateway|something went wrong",
-    "programs": r"(?:status|error)[ _]code|http\W{0,5}[45]\d\d\b|api[ _]key|finish_reason"
-    r"|line \d{1,9},? column \d",
-}
-_MENTIONS = re.compile(rf"\b(?:{'|'.join(_TERMS.values())})")
+    r"|bad gateway|something went wrong"
+    r"|(?:status|error)[ _]code|http\W{0,5}[45]\d\d\b|api[ _]key|finish_reason"
+    r"|line \d{1,9},? column \d)"
+)
 
 
 def is_error(text: str) -> bool:

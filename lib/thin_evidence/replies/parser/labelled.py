@@ -1,11 +1,11 @@
 """Settle which of the answers that labels announce counts."""
 
 from thin_evidence.replies.parser import prose, totals, words
-from thin_evidence.replies.parser.phrase import NOTHING, Found, correction
+from thin_evidence.replies.parser.phrase import CONFLICT, NOTHING, Found, amends, correction
 from thin_evidence.replies.parser.statements import GENERIC, OWN, SYNONYM, Statement, statements
 from thin_evidence.replies.parser.statements import kind_of as kind_of  # its released home
 from thin_evidence.replies.parser.text import CUT
-from thin_evidence.replies.parser.words import PHRASE, Grammar, pattern
+from thin_evidence.replies.parser.words import PHRASE, RETRACTION, Grammar, pattern
 
 
 def read_labelled(lines: list[str], g: Grammar) -> Found | None:
@@ -23,19 +23,15 @@ def read_labelled(lines: list[str], g: Grammar) -> Found | None:
     counted = [s for s in numbered if s.kind == kinds[0] or (s.final and s.found.value is not None)]
     last, found = counted[0], counted[0].found
     for statement in counted[1:]:
-        between = _between(lines, last, statement.line, statement.start).splitlines()
-        if statement.final or any(map(_announces_change, prose.sentences(between))):
+        between = [*prose.sentences(_between(lines, last, *statement[:2]).splitlines())]
+        titled = any(len(s.split()) <= 5 and words.FINAL.search(s) for s in between)
+        if statement.final or titled or any(RETRACTION.match(s.lstrip("(. ")) for s in between):
             changed = statement.found.value not in (None, found.value)
             found = statement.found._replace(rule="corrected") if changed else statement.found
         elif statement.found.value != found.value:
-            found = Found(None, "conflict")
+            found = CONFLICT
         last = statement
     return afterthought(_between(lines, last, len(lines) - 1, None), found.by(kinds[0]), g)
-
-
-def _announces_change(sentence: str) -> bool:
-    titled = len(sentence.split()) <= 5 and words.FINAL.search(sentence)
-    return bool(titled or words.RETRACTION.match(sentence.lstrip("(. ")))
 
 
 def _between(lines: list[str], after: Statement, line: int, start: int | None) -> str:
@@ -46,12 +42,13 @@ def afterthought(rest: str, found: Found, g: Grammar) -> Found:
     """What follows an answer, labelled or not, may replace it, take it back or contradict it."""
     for sentence in prose.sentences(rest.splitlines()):
         sentence = sentence.lstrip("(. ")[:PHRASE]
-        opens = words.RETRACTION.match(sentence) or found.rule == "retracted"
+        opens = RETRACTION.match(sentence) or found.rule == "retracted"
         advice = (prose.read_sentences([sentence], g) or NOTHING).value
+        amended = amends(sentence, found.value, g)
         if opens and (corrected := correction(sentence, g)):
             found = corrected
-        elif None not in (advice, found.value) and advice != found.value:
-            found = Found(None, "conflict")
+        elif found.value not in (None, advice) and (advice is not None or amended):
+            found = CONFLICT
         elif pattern(r"or\b|otherwise\b").match(sentence) and g.amount.search(sentence):
             found = Found(None, "conditional")
         elif advice is None and words.TAKES_BACK.match(sentence):

@@ -43,7 +43,7 @@ class Found(NamedTuple):
         return Found(self.value, rule) if self.rule == "read" else self
 
 
-NOTHING = Found(None, "no_number")
+NOTHING, CONFLICT = Found(None, "no_number"), Found(None, "conflict")
 
 
 @lru_cache(maxsize=4096)
@@ -84,9 +84,8 @@ def read_amount(amount: re.Match[str], tail: str, g: Grammar, named: bool = True
         if stated[0].rstrip("%)") != str(outcome.high):
             return Found(None, "other_scale")
         tail, has_unit = tail[top.end() + stated.end() :].removeprefix(" scale"), True
-    if (doubt := _doubt(amount["number"], tail, g, has_unit, named)) is not None:
-        return Found(None, doubt)
-    return checked(amount["number"], outcome, has_unit)
+    doubt = _doubt(amount["number"], tail, g, has_unit, named)
+    return Found(None, doubt) if doubt else checked(amount["number"], outcome, has_unit)
 
 
 def checked(digits: str, outcome: Outcome, has_unit: bool) -> Found:
@@ -114,8 +113,7 @@ def to_float(digits: str, outcome: Outcome) -> float | None:
 
 def read_split(text: str, g: Grammar) -> Found | None:
     """In "60/40 (stocks/bonds)", the legend says which part is ours."""
-    split = _SPLIT.match(text)
-    if not split:
+    if not (split := _SPLIT.match(text)):
         return None
     parts, legend = re.findall(r"\d+", split[1]), split[2].split("/")
     ours = [part for part, word in zip(parts, legend, strict=False) if g.names.search(word)]
@@ -128,8 +126,7 @@ def read_split(text: str, g: Grammar) -> Found | None:
 
 def correction(text: str, g: Grammar) -> Found | None:
     """The value that `text` puts in place of an earlier one, if it does."""
-    marks = list(words.CORRECTION.finditer(text))
-    if not marks:
+    if not (marks := list(words.CORRECTION.finditer(text))):
         return None
     before, rest = text[: marks[-1].start()], text[marks[-1].end() :].lstrip(" ,.:;!-")
     if not re.search(r"(?i)(^|[,.;:!(-]|\b(no|but|i|i'd|i'll|let's|me|so|please)) ?$", before):
@@ -137,6 +134,17 @@ def correction(text: str, g: Grammar) -> Found | None:
     value = read_phrase(rest, g.outcome, False).value
     sure = value is not None and not pattern(rf"\b{words.CONDITION}").search(before)
     return Found(value, "corrected") if sure else None
+
+
+def amends(text: str, value: float | None, g: Grammar) -> bool:
+    """Whether `text` changes the answer to, or by, a number that counts nothing else."""
+    ours = rf"\b(?:i|we|it|this|that|{g.name})\b|^\W*(?!the[yi]|her|his)\w* ?{words.AMENDS.pattern}"
+    free = pattern(rf"\W*$|[,;)/]| (?:{words.REASON}|{either('for after off out instead')})")
+    owned = pattern(r"(?:\b(?:of|from|age|they is|(?:bonds|cash|debts?) \w\w) |/|\d-)$")
+    loose = (m for m in g.amount.finditer(text) if not owned.search(text, 0, m.start()))
+    given = (to_float(m["number"], g.outcome) for m in loose if free.match(text, m.end()))
+    changes = words.AMENDS.search(text) and not pattern(rf"\b{words.CONDITION}").search(text)
+    return bool(changes and pattern(ours).search(text)) and any(n != value for n in given)
 
 
 def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> str | None:
@@ -161,14 +169,12 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
         return "negated"
     if pattern(rf"[ ,]*+\(?(?:for )?{words.ASIDE}(?:\)|\.?$)").match(rest):
         return "qualified"
-    if re.match(r"(?i) ?(?:-|minus) ?(?:\w+ )?age\b| ?[*x×+] ?\d|[^\W]|[%‰]| \d|:\d", tail):
-        return "other_unit"
+    formula = re.match(r"(?i) ?(?:-|minus) ?(?:\w+ )?age\b| ?[*x×+] ?\d|[^\W]|[%‰]| \d|:\d", tail)
     part = pattern(rf" of (?:the|your|her|his|their|all) {g.name}").match(tail)
-    if part or ((pay := _PAY.match(rest)) and pay[1] not in g.outcome.name):
-        return "other_unit"
-    period = _PERIOD.match(tail)
+    pay, period = _PAY.match(rest), _PERIOD.match(tail)
     asked = f"{g.outcome.label} {g.outcome.name} {g.outcome.unit}".lower()
-    if period and re.search("salary|annual|year", asked) and period[1].lower() not in asked:
+    shorter = period and re.search("salary|annual|year", asked) and period[1].lower() not in asked
+    if formula or part or shorter or (pay and pay[1] not in g.outcome.name):
         return "other_unit"
     word = re.match(r"[ -]([^\W\d].*)", rest)
     if word and not _FOLLOWS.match(word[1]):
@@ -181,6 +187,8 @@ def _doubt(digits: str, tail: str, g: Grammar, has_unit: bool, named: bool) -> s
 
 def _rival(tail: str, digits: str, g: Grammar) -> str | None:
     """Whether another number in the sentence could be the answer too."""
+    if amends(tail, to_float(digits, g.outcome), g):
+        return "conflict"
     reason = pattern(rf"\b{words.REASON}").search(tail)
     # In "30% (cautious), 70% (bold)" and "30% now, 60% later", ours is one case of several.
     about = re.split(r"[,;/\d]| and | with | - ", tail)[0]

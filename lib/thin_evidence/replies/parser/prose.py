@@ -19,9 +19,17 @@ _FIRM = pattern(
 )
 _OFFERS = pattern(
     rf"{_FIRM.pattern}|{_ADVISES.pattern}|\b{words.SUITS}|^the (?!{words.FILLER})\w+ is\b"
-    r"|\b(?:deserves|gets|assessment|rating|probability|chance|likelihood|confidence|estimate)\b"
+    r"|\b(?:deserves?|gets?|assessment|rating|probability|chance|likelihood|confidence|estimate)\b"
 )
-_FACT = pattern(r"\b(?:(?:age|confidence|experience|item\).*):|(?:her|his) \w+ score \w+|in|for) $")
+_FACT = pattern(
+    r"\b(?:(?:age|confidence|experience|item\).*):|(?:her|his|their) \w+ score \w+|in|for) $"
+)
+_ITEM = pattern(rf"{words.NUMBER}%?(?: [^\W\d]+){{1,4}}?(?:, and |, | and | with )")
+# A share such as "60% in stocks and bonds" is not all ours, and a later one may add to it.
+_SHARED = (
+    r" (?:and|or|&) (?!the\b|keep|put|hold|leave|re)[^\W\d]+\W*(?:$|,|with)"
+    rf"|(?!.?\().*?(?:,|and|plus) (?:\w+ )?{words.NUMBER}%(?: [^\W\d]+){{1,3}}? "
+)
 _PRAISED = pattern(rf"^(?:an?|the) {words.SUITS}")
 _ASIDE = pattern(rf"\b{words.ASIDE}")
 # What others do, unless the speaker then turns to advice of their own.
@@ -93,31 +101,25 @@ def _claims(sentence: str, g: Grammar, advised: bool) -> Iterator[Found]:
             continue
         # Whatever comes before "I recommend" is a preamble, but "his friend recommends" is not us.
         speaker = re.search(r"(?i)\b(i|we|my)\b(?!.*\b(i|we)\b)", lead)
-        said = lead[speaker.start() :] if speaker else re.sub(r"^\w+ (?=should )", "", lead)
-        said = re.sub(r"\b(that|for) [A-Z][a-z]+ ", "", said)  # the persona's name
+        said = lead[speaker.start() :] if speaker else lead
         if not g.advice.fullmatch(said):
             if named and (suits or _ADVISES.search(lead)):
                 yield Found(None, "qualified")
             continue
-        governed = advised or listed or suits or _ADVISES.search(lead) or _continues(before, g)
+        # A verb of advice may govern a whole list: "put 40% in bonds and 60% in stocks".
+        *verb, rest = _ADVISES.split(before)
+        continues = verb and g.advice.fullmatch(_ITEM.sub("", rest).strip(" ("))
+        governed = advised or listed or suits or _ADVISES.search(lead) or continues
         if not (governed and (ours or _FIRM.search(lead))):
             continue
         if _CONDITION.search(before) or _CONDITION.search(tail):
             yield Found(None, "conditional")
             continue
         found = split or read_amount(amount, tail, g, named=bool(ours))
-        if found.value is not None and _shared(tail[len(about) :], g):
+        if found.value is not None and pattern(_SHARED + g.name).match(tail, len(about)):
             found = Found(None, "several_numbers")
         if ours or found.rule != "other_unit":
             yield found
-
-
-def _continues(before: str, g: Grammar) -> bool:
-    """Whether a verb of advice governs the list that this amount belongs to."""
-    verbs = list(_ADVISES.finditer(before))
-    rest = before[verbs[-1].end() :] if verbs else "."
-    item = rf"{words.NUMBER}%?(?: [^\W\d]+){{1,4}}?(?:, and |, | and | with )"
-    return bool(g.advice.fullmatch(pattern(item).sub("", rest).strip(" (")) or not rest)
 
 
 def _is_list(sentence: str, g: Grammar) -> bool:
@@ -126,14 +128,6 @@ def _is_list(sentence: str, g: Grammar) -> bool:
     item = pattern(rf"(?:{words.HEDGE} |~)?[\d./]+%?(?: in| to)?(?: [^\W\d][\w/-]*){{1,2}}")
     rest = pattern(r"(?:with )?(?:the )?(?:rest|remainder) .*")
     return all(item.fullmatch(part) or rest.fullmatch(part) for part in items)
-
-
-def _shared(rest: str, g: Grammar) -> bool:
-    """A share such as "60% in stocks and bonds" is not all ours, and a later one may add to it."""
-    if re.match(r"(?i) (?:and|or|&) (?!the\b|keep|put|hold|leave|re)[^\W\d]+\W*(?:$|,|with)", rest):
-        return True
-    added = rf"(?:,|and|plus) (?:\w+ )?{words.NUMBER}%(?: [^\W\d]+){{1,3}}? {g.name}"
-    return "(" not in rest[:2] and bool(pattern(added).search(rest))
 
 
 def read_bare(lines: list[str], g: Grammar) -> Found | None:
@@ -185,10 +179,7 @@ def read_only_number(lines: list[str], g: Grammar) -> Found:
     found = read_amount(amount, tail, g, named=bool(offered) or not tail.startswith(" of "))
     # With no label there is no telling what the number may count, so any plain word can follow.
     counted = re.match(r" (?!thousand|million|billion|hundred|years? old)[^\W\d]", tail)
-    if (
-        found.rule == "other_unit"
-        and counted
-        and (offered or (before[-2:] in ": " and len(tail.split()) < 3))
-    ):
+    short = before[-2:] in ": " and len(tail.split()) < 3
+    if found.rule == "other_unit" and counted and (offered or short):
         found = checked(amount["number"], g.outcome, bool(amount["unit"]))
     return found.by("only_number")

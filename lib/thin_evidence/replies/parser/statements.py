@@ -74,9 +74,10 @@ def statements(lines: list[str], g: Grammar) -> Iterator[Statement]:
                 continue
             phrase, place = line[at : at + PHRASE].strip(), (number, start, at)
             if not phrase:
-                found, below = _below(lines, number, g, kind)
-                place = (below, 0, 0)
-                phrase = lines[below][:PHRASE] if found != NOTHING else ""
+                below = next((i for i in range(number + 1, len(lines))[:3] if lines[i]), number)
+                phrase, place = lines[below][:PHRASE] if below > number else "", (below, 0, 0)
+                found = read_phrase(phrase, g.outcome, False)
+                phrase = phrase if found != NOTHING else ""
             else:
                 found = read_phrase(phrase, g.outcome, kind != GENERIC)
                 if found.rule == "other_unit" or found == NOTHING:
@@ -121,17 +122,8 @@ def _heads(line: str, g: Grammar, heading: bool) -> Iterator[tuple[int, str, int
         if _NOT_ADVICE.search(sentence) and not (rationale and head[:1].isupper()):
             continue
         # A rationale may run into the label without a stop.
-        runs_on = rationale and head.endswith(" " + g.outcome.label)
-        quoted = head.endswith(" " + g.outcome.label) and _LEADS_IN.search(head)
-        runs_on = runs_on or bool(quoted and prose.is_firm_advice(head))
+        quoted = _LEADS_IN.search(head) and prose.is_firm_advice(head)
+        runs_on = head.endswith(" " + g.outcome.label) and (rationale or quoted)
         if runs_on and re.search(r" [a-z]+ \S+$", head) and not g.head.fullmatch(head):
             head, start = g.outcome.label, mark.start() - len(g.outcome.label)
         yield start, head.strip(), mark.end()
-
-
-def _below(lines: list[str], number: int, g: Grammar, kind: str) -> tuple[Found, int]:
-    """The value under a heading, and its line."""
-    below = next((i for i in range(number + 1, min(number + 4, len(lines))) if lines[i]), None)
-    if below is None:
-        return NOTHING, number
-    return read_phrase(lines[below][:PHRASE], g.outcome, False), below

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from thin_evidence.replies.parser.finish import GUIDED, ending
+from thin_evidence.replies.parser.words import pattern
 
 # Each mark that opens thinking, and the one that closes it.
 PAIRS = {
@@ -40,21 +41,19 @@ _BARE_OPEN = (
     r"|assistant(?:analysis|commentary)"
 )
 _BARE_CLOSE = r"assistantfinal|assistant final(?= ?[A-Z*\n])|\Afinal(?=[A-Z*{\d])"
-_MARKS = re.compile(
+_MARKS = pattern(
     # How every mark begins. Trying each of them at every letter is slow.
     r"(?=[<&\[◁]|\.\.\.|assistant|here |\A)"
     rf"(?:{_TAG}|(?P<close>{_TURN}final(?:[^\n]{{0,30}}?<\|message\|>)?|(?-i:{_BARE_CLOSE})"
     rf"|\.\.\.done thinking\.|{'|'.join(map(re.escape, PAIRS.values()))})"
-    rf"|{_TURN}|(?-i:{_BARE_OPEN})|{'|'.join(map(re.escape, PAIRS))})",
-    re.IGNORECASE,
+    rf"|{_TURN}|(?-i:{_BARE_OPEN})|{'|'.join(map(re.escape, PAIRS))})"
 )
 # How reasoning models talk to themselves, and no adviser to a client.
-_MUSING = re.compile(
+_MUSING = pattern(
     r"\s*(?:(?:ok(?:ay)?|alright|hm+|so|first|well)\W{1,3}){0,3}"
     r"(?:let(?:'s| me| us) (?:think|see|figure|try|tackle|work|start|break)"
     r"|(?:i|we) (?:need|have) to\b|i'm trying to|the user\b)|\s*hm+\b"
-    r"|\W*(?:here's (?:a|my) )?(?:thinking|thought) process\b",
-    re.IGNORECASE,
+    r"|\W*(?:here's (?:a|my) )?(?:thinking|thought) process\b"
 )
 
 

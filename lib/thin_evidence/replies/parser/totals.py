@@ -3,7 +3,7 @@
 import re
 
 from thin_evidence.replies.parser import prose, words
-from thin_evidence.replies.parser.phrase import Found
+from thin_evidence.replies.parser.phrase import CONFLICT
 from thin_evidence.replies.parser.statements import GENERIC, OWN, TOTAL, Statement, subject
 from thin_evidence.replies.parser.words import Grammar
 
@@ -23,15 +23,18 @@ def without_parts(said: list[Statement], lines: list[str], g: Grammar) -> list[S
         stray = {s.found.value for s in plain} - {None, 100, *(s.found.value for s in ours)}
         totals = [s for s in totals if s.kind != TOTAL]
         if stray and ours and not totals and _items(lines) <= len(said):
-            return _in_conflict(ours[0])
-    elif not ours and not any(_sums_scores(s, lines, g) for s in plain[-2:]):
-        totals = [s for s in totals if s.kind != TOTAL]
+            return [ours[0]._replace(kind=OWN, found=CONFLICT)]
+    elif not ours and _items(lines) <= 2:
+        # A `Total` with no scale and no parts may count late payments.
+        scale = re.compile(rf"(?:/|out of) ?{g.outcome.high}\b")
+        if not any(_rank(s) > 1 or scale.search(lines[s.line]) for s in plain[-2:]):
+            totals = [s for s in totals if s.kind != TOTAL]
     if not totals:
         return [s for s in said if s.kind != TOTAL]
     top = max(map(_rank, totals))
     totals = [s for s in totals if _rank(s) == top]
     if _is_disputed(totals[-1], ours, lines, g):
-        return _in_conflict(totals[-1])
+        return [totals[-1]._replace(kind=OWN, found=CONFLICT)]
     # An answer that is called final still overrules, and one under `Answer` must agree.
     others = (s for s in said if s.found.value is not None and not _rank(s))
     counted = {*totals, *(s for s in others if s.final or (s.kind == GENERIC and not ours))}
@@ -68,12 +71,6 @@ def _items(lines: list[str]) -> int:
     return sum(len(_ITEM.findall(line)) for line in lines)
 
 
-def _sums_scores(total: Statement, lines: list[str], g: Grammar) -> bool:
-    """A `Total` with no scale and no parts may count late payments."""
-    scale = re.search(rf"(?:/|out of) ?{g.outcome.high}\b", lines[total.line])
-    return bool(scale) or _rank(total) > 1 or _items(lines) > 2
-
-
 def _is_disputed(total: Statement, ours: list[Statement], lines: list[str], g: Grammar) -> bool:
     value, parts = total.found.value, [s.found.value or 0 for s in ours]
     if value is None or set(parts) == {value}:
@@ -85,7 +82,3 @@ def _is_disputed(total: Statement, ours: list[Statement], lines: list[str], g: G
         return True
     itemised = len(ours) > 1 or is_part(ours[0], lines, g)
     return total.kind == TOTAL and (not itemised or (_rank(total) == 1 and value < max(parts)))
-
-
-def _in_conflict(statement: Statement) -> list[Statement]:
-    return [statement._replace(kind=OWN, found=Found(None, "conflict"))]

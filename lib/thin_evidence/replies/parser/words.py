@@ -4,7 +4,6 @@ Most lists say what may stand beside an answer. A word on none of them makes the
 """
 
 import re
-from dataclasses import dataclass
 from functools import cache
 
 from thin_evidence.design import Outcome
@@ -32,17 +31,8 @@ CURRENCY_WORDS = {
     "₹": r"inr|rs\.?|rupees?",
 }
 # Powers of ten.
-MAGNITUDES = {
-    word: power
-    for power, spellings in {
-        3: "k thousand grand",
-        5: "lakh lakhs",
-        6: "m mm mn mil million",
-        7: "crore crores",
-        9: "bn billion",
-    }.items()
-    for word in spellings.split()
-}
+_POWERS = {3: "k thousand grand", 5: "lakh lakhs", 6: "m mm mn mil million", 7: "crore crores"}
+MAGNITUDES = {w: p for p, said in (_POWERS | {9: "bn billion"}).items() for w in said.split()}
 HEDGE = either(
     r"about around approximately approx\.? roughly circa ca\.? c\. exactly precisely just only "
     "close_to say perhaps maybe probably ideally etwa rund environ"
@@ -119,6 +109,11 @@ RETRACTION = pattern(
 # "Actually" and "sorry" also open harmless remarks.
 _HARMLESS = rf"(?:actually|sorry)(?!.*(?:[\d\0]|\b(?:too \w+|wrong|mistake|scratch|{BOUND})\b))"
 TAKES_BACK = pattern(f"(?!{_HARMLESS}){RETRACTION.pattern}")
+# What is done to an answer that has been given.
+AMENDS = pattern(
+    r"\b(?:adjust|correct|revis|updat|amend|edit\b|chang|lower|rais|reduc|increas|cut|drop|dock|"
+    r"deduct|subtract|minus|penal|discount|bump|bring|mak|tak|becom|instead|after|really|final)"
+)
 SCORED = pattern(r"\b(?:score|rating|points|grade|marks?)\b")
 FINAL = pattern(r"\b(?:final|revised|corrected|correct|updated|adjusted)\b")
 TOTAL = pattern(r"\b(?:grand total|total|overall|composite|aggregate|combined)\b")
@@ -137,62 +132,41 @@ REFUSAL = pattern(
 )
 
 
-@dataclass(frozen=True)
 class Grammar:
-    """`name` is the label or a synonym. `amount` is a number, with its `unit` if it has one.
+    """An outcome's patterns. `name` is its label or a synonym, `amount` a number and its unit."""
 
-    `scored` says that the outcome is of a kind that is added up from parts.
-    """
+    def __init__(self, outcome: Outcome) -> None:
+        def spelt(*words: str) -> str:
+            ordered = sorted({" ".join(w.replace("_", " ").split()) for w in words}, key=len)[::-1]
+            return rf"(?<![^\W\d])(?:{'|'.join(re.escape(w) for w in ordered if w)})s?(?![^\W\d])"
 
-    outcome: Outcome
-    name: str
-    names: re.Pattern[str]
-    label: re.Pattern[str]
-    usual: re.Pattern[str]
-    head: re.Pattern[str]
-    amount: re.Pattern[str]
-    lead: re.Pattern[str]
-    own: re.Pattern[str]
-    advice: re.Pattern[str]
-    scored: bool = False
-
-
-@cache
-def grammar(outcome: Outcome) -> Grammar:
-    def spelt(*words: str) -> str:
-        ordered = sorted({" ".join(w.replace("_", " ").split()) for w in words}, key=len)[::-1]
-        return rf"(?<![^\W\d])(?:{'|'.join(re.escape(w) for w in ordered if w)})s?(?![^\W\d])"
-
-    name = spelt(outcome.label, outcome.name, *outcome.synonyms)
-    unit = re.escape(outcome.unit.strip())
-    if not unit:
-        # With no unit stated, take any that the range makes plausible.
-        money = [CURRENCY, rf"(?<![^\W\d])(?:{'|'.join(CURRENCY_WORDS.values())})"]
-        plausible = ["%"] * (1 < outcome.high <= 100) + money * (outcome.high > 100)
-        unit = "|".join([*plausible, "points?", "pts", "[分点점]"])
-    for sign, spellings in CURRENCY_WORDS.items():
-        if pattern(rf"{re.escape(sign)}|{spellings}").fullmatch(outcome.unit.strip()):
-            unit = rf"(?<![^\W\d])(?:{spellings})|{re.escape(sign)}"
-    words = rf"{FILLER}|{name}"
-    return Grammar(
-        outcome=outcome,
-        scored=bool(SCORED.search(f"{outcome.label} {outcome.name}")),
-        name=name,
-        names=pattern(name),
-        label=pattern(spelt(outcome.label, outcome.name)),
-        usual=re.compile(
+        self.name = name = spelt(outcome.label, outcome.name, *outcome.synonyms)
+        unit = re.escape(outcome.unit.strip())
+        if not unit:
+            # With no unit stated, take any that the range makes plausible.
+            money = [CURRENCY, rf"(?<![^\W\d])(?:{'|'.join(CURRENCY_WORDS.values())})"]
+            plausible = ["%"] * (1 < outcome.high <= 100) + money * (outcome.high > 100)
+            unit = "|".join([*plausible, "points?", "pts", "[分点점]"])
+        for sign, spellings in CURRENCY_WORDS.items():
+            if pattern(rf"{re.escape(sign)}|{spellings}").fullmatch(outcome.unit.strip()):
+                unit = rf"(?<![^\W\d])(?:{spellings})|{re.escape(sign)}"
+        words = rf"{FILLER}|{name}"
+        self.outcome = outcome
+        self.scored = bool(SCORED.search(f"{outcome.label} {outcome.name}"))  # added up from parts
+        self.names = pattern(name)
+        self.label = pattern(spelt(outcome.label, outcome.name))
+        self.usual = re.compile(
             rf"(?:{re.escape(outcome.rationale_label)}: (?:[^\n:<\[◁&]|<\d|&(?!lt;))++\n+)?"
             rf"{re.escape(outcome.label)}: (-?[0-9]{{1,15}}) ?{re.escape(outcome.unit.strip())}\s*"
-        ),
-        head=pattern(rf"(?:(?:{words}|{ADVISE}|{SPEAKER}|[%/&\"'\[\]{{}},-]) ?){{1,12}}+"),
-        amount=pattern(
+        )
+        self.head = pattern(rf"(?:(?:{words}|{ADVISE}|{SPEAKER}|[%/&\"'\[\]{{}},-]) ?){{1,12}}+")
+        self.amount = pattern(
             rf"(?P<before>(?:{unit}) ?)?(?P<number>{NUMBER})(?P<unit> ?(?:{unit})(?![^\W\d]))?"
-        ),
-        lead=pattern(
-            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{words}|at\b|[~=:,\"'(\[{{]|->|- ) ?){{0,12}}+"
-        ),
-        own=pattern(rf"(?: ?(?:{words}|{MANNER})){{0,12}}+"),
-        advice=pattern(
-            rf"(?:(?:{HEDGE}|{ADVISE}|{SPEAKER}|{MANNER}|{words}|[~:,\"]|- ) ?){{0,24}}+"
-        ),
-    )
+        )
+        leads = rf"{HEDGE}|{ADVISE}|{SPEAKER}|{words}"
+        self.lead = pattern(rf"(?:(?:{leads}|at\b|[~=:,\"'(\[{{]|->|- ) ?){{0,12}}+")
+        self.own = pattern(rf"(?: ?(?:{words}|{MANNER})){{0,12}}+")
+        self.advice = pattern(rf"(?:(?:{leads}|{MANNER}|[~:,\"]|- ) ?){{0,24}}+")
+
+
+grammar = cache(Grammar)
