@@ -299,7 +299,8 @@ show |= {"Most": "highest", "Missing": gaps["highest_mean"].map(percent)}
 show |= {"Fewest": "lowest", "Missing ": gaps["lowest_mean"].map(percent)}
 show |= {worded("Holm *p*"): gaps["p_holm"].map(exhibits.p_value)}
 caption = """The descriptors that lack the most and the fewest answers, at the level where the axis
-    tells most. Holm's correction is over all axes and levels; a dash is an untestable axis."""
+    tells most. Holm's correction is over all axes and levels, at a fifth of the usual level; a
+    dash is an untestable axis."""
 if unanswered.any():
     table("missing", gaps, caption, show=show)
 

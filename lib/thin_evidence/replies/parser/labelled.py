@@ -14,7 +14,8 @@ def read_labelled(lines: list[str], g: Grammar) -> Found | None:
     numbered = totals.without_parts([s for s in said if s.found != NOTHING], lines, g)
     parts = [s for s in numbered if g.scored and totals.is_part(s, lines, g)]
     withheld = any(words.TOTAL.search(line) and words.REFUSAL.search(line) for line in lines)
-    if parts and (withheld or CUT in lines[-1] or len(parts) == len(numbered) > 1):
+    several = len(parts) > 1 or any(lines[s.line][: s.start] for s in parts)  # or named beside it
+    if parts and (withheld or CUT in lines[-1] or (several and len(parts) == len(numbered))):
         return Found(None, "no_total")
     kinds = [kind for kind in (OWN, SYNONYM, GENERIC) if any(s.kind == kind for s in numbered)]
     if not kinds or (kinds == [GENERIC] and all(s.found.value is None for s in numbered)):

@@ -67,10 +67,9 @@ _NO_NAME = rf"{CONDITION}|{NEGATION}|{ASIDE}|{HEDGE}|s?he\b(?! (?-i:[A-Z][a-z]))
 )
 _ACTS = r" (?:(?:is|be|(?:has|should|must)(?: not)? be(?:en)?) \w+ed|should (?!be)|deserves|gets)"
 _IS = r" (?:is|has|was|can|will|should|[a-z]+s|(?:invest|put|allocate|keep|hold)\b)(?<!less)\b"
-_ACTS_ON = pattern(
-    r"\b(?:approv|deny|reject|declin|accept|hir|invit|admit|interview|shortlist|promot|refer"
-    r"|grant|giv|offer|quot|rat|scor|advis)(?:e|r?ing)? $"
-)
+_VERBS = "approv|deny|reject|declin|accept|hir|invit|admit|interview|shortlist|promot|refer|grant"
+_ACTS_ON = pattern(rf"\b(?:{_VERBS}|offer|quot|advis)(?:e|r?ing)? $")
+_SCORED = pattern(r"\b(?:for|(?:giv|rat|scor)(?:e|ing)) $")
 _PRONOUN = pattern(r"\b(?:s?he|they)\b(?:( is\b| are\b|'re|'s(?! been))|( has\b| have\b|'ve|'s))?")
 
 
@@ -104,7 +103,7 @@ def anonymous(line: str, kept: str) -> str:
             return "their"
         if re.match(_ACTS, after) or (re.search("[a-z,-] $", before) and re.match(_IS, after)):
             return "they"
-        if before.lower().endswith("for "):  # "Score for Hope" looks like "Score for Teamwork"
+        if _SCORED.search(before):  # "Score for Hope" looks like "Score for Teamwork"
             return "someone"
         chosen = pattern(rf"(?::|would|recommend|we) (?=(?-i:[a-z]))(?:{kept}) $").search(before)
         return "them" if match["title"] or chosen or _ACTS_ON.search(before) else match[0]
