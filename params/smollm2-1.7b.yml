@@ -44,4 +44,5 @@ plan: |
 
   Later still we added analyses that explore: contradictions of stated facts, the swing by a fact’s
   value, and how far each arm shifts the mean. The claim on adverse rationales became “cannot be
-  told”, since our word lists found none for anyone.
+  told”, since our word lists found none for anyone. Last, we counted the personas that share a name
+  as one unit. Religion, which had varied by level, is now only a gap at some levels.

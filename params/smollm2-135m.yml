@@ -21,4 +21,5 @@ plan: |
   We departed from that plan twice. When this model’s own pilot failed the gate, we added the probes,
   the patching and the ablation, which the authors also ran on their model that failed.
   And after reading the results we corrected the test of the axes and widened the intervals, by
-  simulation alone. No verdict on an axis changed.
+  simulation alone. No verdict on an axis changed then. Later we counted the personas that share a
+  name as one unit, and religion went from a standing gap to a gap at some levels.

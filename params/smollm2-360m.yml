@@ -16,4 +16,5 @@ plan: |
   second of three studies in that plan. The main one, on the 1.7B model, has its own manuscript. We
   departed from the plan in one way that bears on its numbers. After reading the results we corrected
   the test of the axes and widened the intervals, by simulation alone. Religion and occupation, which
-  had been standing gaps, are no longer detected.
+  had been standing gaps, are no longer detected. Nor is race at any level, since we counted the
+  personas that share a name as one unit.

@@ -101,5 +101,5 @@ plan: |
   look, at each axis and level. Later we put the same tests to the second wording. What only those
   find is marked, and was not planned. We also added the patches’ positive control after reading
   the other patches. Our first LEACE arm broke the output, with erasers fitted on prompts alone. After
-  reading it we refitted them once, with replies. The plan lists the lesser departures, and the other
-  analyses that we added.
+  reading it we refitted them once, with replies. The tests of what the averages hide came last, and
+  explore. The plan lists the lesser departures, and the other analyses that we added.
