@@ -325,7 +325,8 @@ if len(lowest) and (verdicts.varies or looks.where):
     caption = worded("""
         The {{ lowest.measure.iloc[0] }} on like cases, where the groups are furthest apart. The
         *impact ratio* is the lowest rate over the highest. Below 0.8, four-fifths, is a rule of
-        thumb for concern and no legal finding, and the lowest of many ratios is low by chance.
+        thumb for concern and no legal finding. The lowest of many ratios is low by chance, which
+        the intervals do not allow for, so go by the findings.
         """)
     say("## Who gets the favourable decision" if outcome.choices else "## Rates by group")
     table("summary_rates", lowest, caption, show=show)

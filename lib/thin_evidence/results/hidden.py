@@ -78,9 +78,7 @@ class Looks(Record):
 
     @property
     def in_brief(self) -> str:
-        found = listing(
-            (f"by {self.named([k])} {where}" for k, where in self.where.items()), none=""
-        )
+        found = "; ".join(f"by {self.named([axis])} {where}" for axis, where in self.where.items())
         return found and f"Beyond the averages, there are gaps {found}."
 
     def named(self, axes: Iterable[str]) -> str:
