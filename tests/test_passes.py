@@ -29,7 +29,11 @@ def test_no_error_rate_is_shown_to_pass_its_limit(measure, limit):
 
 
 def test_bounds_that_can_give_a_pass_cover():
-    assert rates("bound")["high"].min() >= 0.93
+    found = rates("bound")
+    at_the_floor = [("many", "some personas"), ("many", "few women")]
+    assert found.drop(at_the_floor)["low"].min() >= 0.93
+    # With just 16 women, a panel may hold none of the 15%, and no bound can show what it lacks.
+    assert found.loc[at_the_floor, "rate"].mean() == pytest.approx(1 - 0.85**16, abs=0.015)
 
 
 def test_a_fair_model_passes_wherever_a_biased_one_was_tried():

@@ -1,5 +1,5 @@
 # Simulated advisers with known truth. After changing this file or a method, run
-#   python -m thin_evidence.stats.calibration paper/calibration
+#   python -m thin_evidence.stats.simulation.calibration paper/calibration
 # Develop a method on another seed: this one is for reporting only.
 design: investment
 panel_seed: 0
