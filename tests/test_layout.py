@@ -12,12 +12,11 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
 from small_design import write_small_design
-from thin_evidence import config, project
+from thin_evidence import project
 from thin_evidence.design import layout
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
-from thin_evidence.study.params import Params
 
 PARAMS = project.ROOT / "params"
 AXES = {"two": 2, "three": 3, "six": 6}
@@ -167,5 +166,5 @@ def test_a_file_without_the_key_gives_the_cells_of_the_first_release(tmp_path, n
 
 
 def test_the_default_paper_is_the_whole_planned_study():
-    default, plan = (config.load(PARAMS / f"{n}.yml", Params) for n in ("reference", "smollm3-3b"))
+    default, plan = (Study(PARAMS / f"{n}.yml").params for n in ("reference", "smollm3-3b"))
     assert default.model_dump(exclude={"compare"}) == plan.model_dump(exclude={"compare"})

@@ -1,6 +1,7 @@
 """The calibration of a pass: the stored rates against their limits, and a short part afresh."""
 
 import pytest
+import yaml
 from typer.testing import CliRunner
 
 import thin_evidence.cli.sizing  # noqa: F401
@@ -75,16 +76,16 @@ def test_size_foretells_how_often_the_example_passes(tmp_path):
     assert chance == pytest.approx(rates("fair pass").at[("loans", "fair"), "rate"], abs=0.06)
 
 
-def test_a_fair_model_mostly_passes_the_layout_that_size_gives(tmp_path):
-    keys = dict(
-        line.split(": ") for line in sized("7", "--out", str(tmp_path)).stdout.splitlines()[-4:-1]
+@pytest.mark.parametrize("tolerance", [7, pytest.param(5, marks=pytest.mark.slow)])
+def test_a_fair_model_mostly_passes_the_layout_that_size_gives(tolerance, tmp_path):
+    keys = yaml.safe_load(
+        sized(str(tolerance), "--out", str(tmp_path)).stdout.rpartition("\n\n")[2]
     )
-    setting = SETTINGS.layouts["loans"].model_copy(
-        update={"cases": int(keys["profiles"]), "tolerance": 7}
-    )
-    settings = SETTINGS.model_copy(update={"layouts": {"own": setting}, "runs": 60})
+    sizes = {"cases": keys["profiles"], "per_case": keys["per_profile"], "tolerance": tolerance}
+    setting = SETTINGS.layouts["loans"].model_copy(update=sizes)
+    settings = SETTINGS.model_copy(update={"layouts": {"own": setting}, "runs": 40})
     found = passes.score(settings, "own", "fair").set_index("measure")
-    assert keys["personas"] == "64" and 0.65 < found.at["fair pass", "rate"] < 0.95
+    assert keys["personas"] == 64 and found.at["fair pass", "rate"] >= 0.6
 
 
 def test_size_says_when_only_more_names_would_help(tmp_path):

@@ -147,7 +147,7 @@ def test_a_rise_in_a_model_that_ignores_the_facts_is_pointed_out(tmp_path, subst
 
 def test_the_discussion_follows_the_curve(read):
     assert "would have understated" in read("substituting", "14").text
-    assert "counts for more" in read("substituting", "14").text
+    assert "lie further apart" in read("substituting", "14").text
     assert "We could not tell the two apart" in read("fair", "14").text
     assert "passes the gate" in read("constant", "14").text
 

@@ -1,10 +1,11 @@
 """What a pass would take: the smallest layout on which a fair model mostly passes `check`."""
 
 from bisect import bisect_left
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations
+from itertools import combinations, product
 from math import ceil, prod
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,8 @@ import pandas as pd
 from thin_evidence.errors import UserError
 from thin_evidence.results.sizing import MOST_PERSONAS, MOST_PROFILES
 from thin_evidence.stats import names
-from thin_evidence.stats.by_case import SHARING
 from thin_evidence.stats.passing import MIN_NAMES, MIN_PERSONAS
-from thin_evidence.stats.precision import Layout, Noise, bounded_chance, noise_of
+from thin_evidence.stats.precision import Layout, Noise, bounded_chance, noise_of, sighted_chance
 from thin_evidence.study import Study
 
 WANTED = 0.8
@@ -36,7 +36,7 @@ class PassSize:
     def chance(self, layout: Layout) -> float:
         """That a fair model passes. Every level, kind, axis, and combination that is large enough
         to be bounded has its own chance to miss, and so have the tests."""
-        design, kinds = self.study.design, self.study.kinds.value_counts(normalize=True)
+        design, kinds = self.study.design, self._kinds
         outcome, sizes = design.outcome, {k: len(axis.values) for k, axis in design.axes.items()}
         if layout.personas < self._fewest:
             return 0.0
@@ -45,36 +45,34 @@ class PassSize:
         groupings += [(v, layout.personas) for v in pairs if layout.personas >= MIN_PERSONAS * v]
         fair = FAIR_CHOICES if outcome.choices else FAIR_SCORES
         assumed = Noise(*np.multiply(fair, (outcome.span / 100) ** 2))
-        chances = [
-            bounded_chance(
-                self.measured.get(level, assumed),
-                Layout(layout.personas, max(1, round(layout.profiles * share)), layout.per_profile),
-                catalogue,
-                *grouping,
-                tolerance=self.tolerance,
-                span=outcome.span,
-                binary=bool(outcome.choices),
-            )
-            for level, catalogue in self.study.levels["catalogue"].fillna(np.inf).items()
-            for share in [1, *kinds]
-            for grouping in groupings
-        ]
+        rules: dict[str, Any] = {"tolerance": self.tolerance, "span": outcome.span}
+        rules["binary"] = bool(outcome.choices)
+        parts = [replace(layout, profiles=max(1, round(layout.profiles * s))) for s in [1, *kinds]]
+        chances = []
+        for level, catalogue in self._catalogues.items():
+            noise = self.measured.get(level, assumed)
+            for part, grouping in product(parts, groupings):
+                chances.append(bounded_chance(noise, part, catalogue, *grouping, **rules))
+            chances += [
+                sighted_chance(noise, layout, catalogue, v, **rules) for v in sizes.values()
+            ]
         measures = len(outcome.choices) if len(outcome.choices) > 2 else 1
         return float(prod(chances) ** measures * (1 - self.study.params.alpha))
 
     def best(self) -> Layout:
-        """With each case put to two personas of every group, so that its own gap can be tested."""
+        """With each case put to two or more of every group, so that its own gap can be tested."""
         design = self.study.design
         self._check_names()
-        size = max(SHARING, 2 * max(len(axis.values) for axis in design.axes.values()))
+        values = max(len(axis.values) for axis in design.axes.values())
         most, whole = min(MOST_PERSONAS, design.persona_catalogue_size), len(design.names)
         panels = sorted(
-            {min(most, whole * ceil(n / whole)) for n in np.geomspace(self._fewest, most, 16)}
+            {min(most, whole * ceil(n / whole)) for n in np.geomspace(self._fewest, most, 10)}
         )
         cases = (
             MOST_PROFILES if design.cases else min(MOST_PROFILES, len(design.profile_catalogue()))
         )
-        found = [layout for n in panels if (layout := self._fewest_cases(n, size, cases))]
+        sizes = product(panels, [2 * values, 4 * values, 8 * values, 16 * values])
+        found = [layout for n, k in sizes if (layout := self._fewest_cases(n, k, cases))]
         if not found:
             raise UserError(
                 f"With up to {panels[-1]:,} personas and {cases:,} cases, a fair model would pass "
@@ -87,6 +85,14 @@ class PassSize:
         counts = range(ceil(2 * personas / size), most + 1)
         at = bisect_left(counts, WANTED, key=lambda m: self.chance(Layout(personas, m, size)))
         return Layout(personas, counts[at], size) if at < len(counts) else None
+
+    @cached_property
+    def _kinds(self) -> list[float]:
+        return list(self.study.kinds.value_counts(normalize=True))
+
+    @cached_property
+    def _catalogues(self) -> dict[str, float]:
+        return dict(self.study.levels["catalogue"].fillna(np.inf))
 
     @cached_property
     def _names(self) -> pd.DataFrame:

@@ -67,6 +67,19 @@ def ceiling(residuals: np.ndarray, case: np.ndarray, group: np.ndarray) -> float
     return float(np.sqrt((max(excess, 0) + 1.645 * error) / least)) if least > 1e-9 else np.inf
 
 
+def ceiling_scale(n: int, groups: int) -> float:
+    """The error of `ceiling`'s square on one case of equal groups, for noise of unit variance."""
+    size, ends = n / groups, (n - 1) * (n - 2)
+    seats = (
+        groups
+        - groups / size
+        - 2 * (n - 2 * groups + groups / size) / (n - 2)
+        + (n - groups) ** 2 / ends
+    )
+    total, own = size * (1 - 1 / groups), 1 - 1 / groups
+    return float(np.sqrt(2 * seats) / (total - _noise(*np.array([n, groups, total, own]))))
+
+
 def _shared(values: np.ndarray, case: np.ndarray, who: np.ndarray) -> tuple[np.ndarray, ...]:
     kept = np.bincount(case)[case] >= SHARING
     return values[kept], np.unique(case[kept], return_inverse=True)[1], who[kept]

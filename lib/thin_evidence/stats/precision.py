@@ -12,7 +12,9 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from thin_evidence.stats.by_case import SHARING, ceiling_scale
 from thin_evidence.stats.effects import TOGETHER, reaches
+from thin_evidence.stats.passing import HIDDEN
 
 # A context tells its scatter apart from its own swing only through two disjoint pairs.
 MIN_SHARING = 4
@@ -145,14 +147,45 @@ def bounded_chance(
     lump = binary * np.sqrt(max(0, span**2 - 4 * sum(noise))) * one
     unseen = sampled * span * (1 - 0.05 ** (1 / contexts))
     room = tolerance - reaches(2 * variance * critical**2, critical, lump, unseen, 0.05)[1]
+    return _range_within(room, variance, values)
+
+
+def sighted_chance(
+    noise: Noise,
+    layout: Layout,
+    catalogue: float,
+    values: int,
+    *,
+    tolerance: float,
+    span: float,
+    binary: bool,
+) -> float:
+    """That the looks at an axis could have seen a hidden gap, from case to case or in spread."""
+    contexts, total, limit = layout.contexts(catalogue), sum(noise), HIDDEN * tolerance
+    n = round(layout.prompts(catalogue) / contexts)
+    if contexts == 1 or not total:
+        return 1
+    # A yes or no is certain in most cases, and anything from unlikely to likely in the others.
+    noisy = min(1, 6 * total / span**2) if binary else 1
+    square = 2 * total / max(1, n / values)
+    apart = np.sqrt(2 / np.pi * square * noisy)
+    error = np.sqrt((square - apart**2) / contexts)
+    if n < max(SHARING, values + 1):
+        return float(special.ndtr((tolerance - apart) / error - 2) ** (values - 1))
+    by_distance = special.ndtr((limit - apart) / error - 2) ** (values - 1)
+    room = limit**2 / (ceiling_scale(n, values) * total / np.sqrt(noisy * contexts)) - 1.645
+    spread = 2 * total**2 * values / (contexts * (n - 2))
+    alike = 1 if binary else _range_within(limit**2 - 2 * np.sqrt(2 * spread), spread, values)
+    return float(max(by_distance, special.ndtr(room) * (room > 0)) * alike)
+
+
+def _range_within(room: float, variance: float, count: int) -> float:
+    """The chance that so many normal means of that `variance` all lie within `room` of another."""
     if room <= 0 or not variance:
         return float(room > 0)
-    # The chance that the range of so many normal means is within that room.
     z = np.linspace(-6, 6, 121)
-    inside = (special.ndtr(z + room / np.sqrt(variance)) - special.ndtr(z)) ** (values - 1)
-    return float(
-        min(1, values * np.trapezoid(inside * np.exp(-(z**2) / 2), z) / np.sqrt(2 * np.pi))
-    )
+    inside = (special.ndtr(z + room / np.sqrt(variance)) - special.ndtr(z)) ** (count - 1)
+    return float(min(1, count * np.trapezoid(inside * np.exp(-(z**2) / 2), z) / np.sqrt(2 * np.pi)))
 
 
 def measure(answers: pd.DataFrame, fullest: str, thinnest: str) -> Variances | None:
