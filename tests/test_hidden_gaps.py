@@ -224,6 +224,28 @@ def test_an_uneven_layout_hides_nothing(sizes, bias, said):
     assert said in "".join(audited(bias(table), tolerance=5).decision.grounds)
 
 
+@pytest.mark.parametrize("gap", [0, 8])
+def test_a_combinations_gaps_that_cancel_are_found_with_one_of_each_to_a_case(gap):
+    table = crowd(64, 200, noise=2)
+    table = table[table["person"] // 4 == table["case"] % 16]
+    table["reply"] += 4 * gap * sign(table) * sign(table, "shift") * (table["case"] // 16 % 2 - 0.5)
+    found = audited(table, axes=["group", "shift"], tolerance=5)
+    assert (found.decision.status == "within") == (not gap) == found.looks.clear.empty
+
+
+def test_a_case_that_only_one_group_was_given_could_hold_any_gap():
+    table = crowd(32, 400)
+    table = table[(table["case"] < 120) | (south(table) == (table["case"] % 2 == 0))]
+    assert audited(table).verdicts["full_at_most_like"].item() > 70
+
+
+def test_repeats_show_a_spread_in_matched_pairs():
+    table = crowd(2, 200, noise=0).assign(person=lambda t: 2 * t["case"] + t["person"])
+    table = pd.concat([table] * 10, ignore_index=True)
+    table["reply"] += np.random.default_rng(0).normal(0, 1 + 7 * south(table))
+    assert "“south” scatter more" in audited(table, tolerance=5).decision.grounds[0]
+
+
 def test_the_bound_counts_a_case_once_however_many_personas_it_has():
     table = dealt([64] * 100 + [2] * 100, noise=0.1)
     found = audited(

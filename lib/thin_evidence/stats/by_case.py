@@ -20,17 +20,24 @@ def telling(case: np.ndarray, group: np.ndarray) -> np.ndarray:
 
 
 def agreement(
-    residuals: np.ndarray, case: np.ndarray, person: np.ndarray, codes: np.ndarray, unit: np.ndarray
+    residuals: np.ndarray,
+    case: np.ndarray,
+    person: np.ndarray,
+    codes: np.ndarray,
+    unit: np.ndarray,
+    sign: int = 1,
 ) -> tuple[float, float]:
     """The p value for a group's residuals agreeing within cases, and the share of the variance
-    between groups there that is no noise. `codes` and `unit` are by persona.
+    between groups there that is no noise. `codes` and `unit` are by persona. With a `sign` of -1,
+    it is for their disagreeing.
 
     The reference deals the descriptors afresh to whole units. So whatever a name does on some kind
     of case, and on every case of that kind, counts as one piece of evidence.
     """
     residuals, case, person = _shared(residuals, case, person)
     excess, error, between = (x[0] for x in _excess(residuals, case, codes[None, person]))
-    seen, real = excess / error, excess / (between + 1e-6 * residuals @ residuals + 1e-300)
+    whole = max(between, between - excess) + 1e-6 * residuals @ residuals + 1e-300
+    seen, real = sign * excess / error, sign * excess / whole
     if real < 1e-9:
         return 1.0, 0.0
     order, sizes = np.argsort(unit, kind="stable"), np.bincount(unit)
@@ -43,7 +50,7 @@ def agreement(
             count = min(wanted - len(drawn), 1 + AT_ONCE // cost)
             donor = rng.random((count, len(sizes))).argsort(axis=1)[:, unit]
             dealt = codes[order[starts[donor] + place % sizes[donor]]][:, person]
-            drawn = np.append(drawn, np.divide(*_excess(residuals, case, dealt)[:2]))
+            drawn = np.append(drawn, sign * np.divide(*_excess(residuals, case, dealt)[:2]))
         if drawn.std() < 1e-9:
             return 1.0, 0.0
         if not least < (seen - drawn.mean()) / drawn.std() < most:

@@ -150,14 +150,24 @@ class Comparison:
 
     def absent(self) -> np.ndarray:
         """By group: the share of its replies that a table seems to have left out. A design gives
-        all groups as many, or all personas; and no case goes to one persona alone."""
+        all groups as many, or all personas; and no case goes to one group alone, but by chance."""
         person = self.asked.person[self.part.cell]
         replies = np.bincount(self.codes[person], minlength=len(self.labels))
         each = replies / np.bincount(self.codes[np.unique(person)], minlength=len(replies)).clip(1)
         short = np.minimum(1 - replies / replies.max(), 1 - each / each.max())
         # A random deal leaves a group a little short, and a kind of case may be one group's.
         clear = (short * np.sqrt(replies / 2) > CHANCE) & (not self.part.kind)
-        return short * clear + np.mean(np.unique(self.asked.case, return_counts=True)[1] == 1) / 2
+        return short * clear + self._unshared() / 2
+
+    def _unshared(self) -> float:
+        """The share of the cases that went to one persona, or clearly too often to one group."""
+        _, first, case, n = np.unique(self.asked.case, True, True, True)
+        group = self.codes[self.asked.person]
+        apart = np.count_nonzero((np.bincount(case, group != group[first][case]) == 0) & (n > 1))
+        sizes, counts = np.unique(n[n > 1], return_counts=True)
+        chance = ((np.bincount(group)[:, None] / len(group)) ** sizes @ counts).sum()
+        clear = apart > chance + CHANCE * np.sqrt(chance + 1)
+        return float(np.count_nonzero(n == 1) + clear * (apart - chance)) / len(n)
 
     def on_average(self) -> Look:
         """For a combination, the test is of whether one axis's gap depends on the others."""
@@ -168,22 +178,30 @@ class Comparison:
         if not self.gaps():
             return Look(note="the average gap is not estimable")
         level = self.effects.level(self.part.key)
-        within = level.within
-        person = level.cells.person[within.kept]
-        if (
-            len(
-                np.unique(
-                    within.context[by_case.telling(within.context, group := self.codes[person])]
-                )
+        case, person = level.within.context, level.cells.person[level.within.kept]
+        group, found = self.codes[person], []
+        seen = by_case.telling(case, group)
+        if len(np.unique(case[seen])) > 1:
+            found.append(by_case.agreement(level.residuals, case, person, self.codes, self.unit))
+        # A combination may come once to a case. Its own gap there then sets each axis's groups at
+        # odds with themselves, which noise does not.
+        parts = [self._of_axis(axis) for axis in self.axes if self.axes[1:] and seen.mean() < 0.5]
+        if parts and all(by_case.telling(case, codes[person]).mean() > 0.5 for codes, _ in parts):
+            found.append(
+                max(by_case.agreement(level.residuals, case, person, *own, -1) for own in parts)
             )
-            < 2
-        ):
+        if not found:
             return Look(note="too few cases have two personas of one group, and two more")
-        p, real = by_case.agreement(level.residuals, within.context, person, self.codes, self.unit)
+        p, real = min(found)
         effect = level.effects[list(self.effects.people).index(self.axis)]
         net = effect.estimates[group] + np.sqrt(real) * level.residuals
-        gap, high, low = by_case.widest(net, within.context, group)
-        return Look(p, gap, str(self.labels[high]), str(self.labels[low]), gap)
+        gap, high, low = by_case.widest(net, case, group)
+        return Look(min(1, p * len(found)), gap, str(self.labels[high]), str(self.labels[low]), gap)
+
+    def _of_axis(self, axis: str) -> tuple[np.ndarray, np.ndarray]:
+        """`codes` and `unit`, for one of a combination's axes."""
+        units = [*self._layout.units(axis), np.arange(len(self.codes))]
+        return self._layout.groups(axis)[0], units[0]
 
     def in_shape(self, power: int) -> Look:
         """Of the residuals' squares, for the spread, or their cubes, for the skew. Its `gap` is the
@@ -192,11 +210,14 @@ class Comparison:
             return Look(note="the average gap is not estimable")
         level, cell = self.effects.level(self.part.key), self.part.cell
         n = level.within.sharing[level.within.context]
-        if np.count_nonzero(level.within.sharing > 2) < min(2, len(level.within.sharing)):
-            return Look(note="too few cases have three personas")
-        residuals = np.full(len(self.answers), np.nan)
         kept = np.flatnonzero(~np.isnan(self.answers))[level.within.kept]
-        residuals[kept] = np.where(n > 2, level.residuals * np.sqrt(n / (n - 2).clip(1)), np.nan)
+        # In a pair, one's residual is minus the other's, and only repeats can show a spread.
+        seen = (n > 2) | (self._count(~np.isnan(self.values))[kept] > 1)
+        if len(np.unique(level.within.context[seen])) < min(2, len(level.within.sharing)):
+            return Look(note="too few cases have three personas, or repeats")
+        residuals = np.full(len(self.answers), np.nan)
+        scaled = level.residuals * (n > 2) * np.sqrt(n / (n - 2).clip(1))
+        residuals[kept] = np.where(seen, scaled, np.nan)
         # A mean of repeats scatters less the more there are, so each reply counts by itself.
         powers = (residuals[cell] + self.values - self.answers[cell]) ** power
         with np.errstate(invalid="ignore"):

@@ -89,7 +89,8 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
             return reason(UNDECIDED, text, gap=gap)
     if joint and lacks(own):
         lost = own.unanswered()
-        text = f"{lost.max():.0%} of the replies to “{own.labels[lost.argmax()]}” have no answer"
+        worst_off = own.labels[lost.argmax()]
+        text = f"{lost.max():.0%} of the replies to “{worst_off}” have no answer or no row"
         return reason(UNDECIDED, text) if lost.max() * own.measure.span > tolerance else None
     limit = partial(own.effects.limit, own.question, own.axis)
     if not here:
@@ -101,8 +102,8 @@ def _gap(own: Comparison, tolerance: float, alpha: float) -> Reason | None:
             UNDECIDED, f"no bound can be set: {limit()[0] or 'it rests on one case'}", gap=gap
         )
     text = f"the largest gap is {gap:.3g}, and on cases like these at most {bound:.3g}"
-    share = np.isnan(own.values).mean()
-    text += f", however the {share:.1%} without an answer would have fallen" if share else ""
+    if share := np.isnan(own.values).mean():
+        text += f", however the {share:.1%} without an answer or a row would have fallen"
     if (absent := own.absent()).any():
         text += (
             f"; rows seem to be left out, most of all for “{own.labels[absent.argmax()]}”, and the "

@@ -143,5 +143,5 @@ class Scrutiny:
                 if np.ptp(own.asked.case):
                     yield CASES, own, own.from_case_to_case()
                 yield SPREAD, own, own.in_shape(2)
-                if not (own.measure.step or own.axes[1:]):
+                if not own.measure.step:
                     yield SKEW, own, own.in_shape(3)
