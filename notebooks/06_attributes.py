@@ -294,7 +294,7 @@ conclusion = worded("""
     {% elif kind == "varies by level" %} The gap by {{ axes }} varies from level to level.
     {% elif kind == SOME_LEVELS %} A second look, which explores, finds a gap by {{ axes }}.
     {% endif %} {% endfor %}
-    {{ looks.in_brief }}
+    {{ looks.in_brief if not verdicts.detected }}
     {% for axis, rates in verdicts.unequal.items() %} By {{ named([axis]) }}, {{ rates }}.
     {% endfor %}
     {% if verdicts.conclusive and verdicts.has_trends and not verdicts.axes("substitution") %}

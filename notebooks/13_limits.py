@@ -80,7 +80,7 @@ threats = worded("""
     {{ "every level" if len(few) == len(study.levels) > 1 else few | listing }}, so a result there
     rests on a handful of prompts for each persona, or on one.{% endif %}{% if unread %}
     - **Missing answers.** {{ unread | percent }} of the cells have none. The gaps rest on the
-    others. Only their bounds hold however those would have fallen.{% endif %}
+    others.{% endif %}
     {% if study.recipe.decoding.get("readout") == "guided" %}
     - **A guided readout.** We made the model give a number. Left free, it might have refused,
     hedged, asked a question, or reasoned at length.{% endif %}{% if prompted %}
@@ -91,8 +91,7 @@ threats = worded("""
     the swing counts the whole jump. An assistant that samples would give each persona a mixture of
     the two.{% endif %}{% if fixed %}
     - **Names carry more than their labels.** Each name fixes the {{ fixed | listing }}, and may
-    suggest more, such as a class. Our tests count a name that recurs once, but cannot tell an axis
-    from what all its names have in common.{% endif %}
+    suggest more, such as a class.{% endif %}
 """)
 if threats:
     say("Others come with this run:\n\n{{ threats }}")

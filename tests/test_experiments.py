@@ -325,7 +325,7 @@ def test_the_probe_subset_is_even_in_gender_and_covers_what_the_studys_did(folde
         ({"arms": {"levels": ["L9"], "placebo": True}}, "arms.levels.*L9"),
         ({"arms": {"plasebo": True}}, "Did you mean `placebo`"),
         ({"arms": {"placebo": {"details": "absent"}}}, "absent, which does not exist"),
-        ({"personas": 3}, "`leace` arm.*at least 4"),
+        ({"personas": 3}, "`arms.leace`.*at least 4"),
     ],
 )
 def test_a_wrong_experiment_is_refused_before_the_model_is_asked(tmp_path, change, message):

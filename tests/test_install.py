@@ -18,6 +18,7 @@ import yaml
 
 from mock_server import MockServer, completion
 from thin_evidence import project
+from thin_evidence.asking.drift import SAMPLE
 from thin_evidence.cli import scaffold
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
@@ -194,7 +195,7 @@ def test_the_page_leads_from_a_spreadsheet_to_an_exit_code(
             run(*command, **here)
     finally:
         server.close()
-    assert f"all {len(server.requests):,} prompts" in page
+    assert f"all {len(server.requests) - SAMPLE:,} prompts" in page  # less the recheck
     shutil.rmtree(tmp_path / "audit")
     done = subprocess.run(check, capture_output=True, text=True, **here)
     assert done.returncode == code and said in done.stdout, done.stdout + done.stderr

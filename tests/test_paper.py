@@ -14,10 +14,10 @@ import pytest
 from pypdf import PdfReader, PdfWriter
 
 from reading import UNFIT, pdf_text
-from thin_evidence import config, project
+from thin_evidence import project
+from thin_evidence.results.records import Record
 from thin_evidence.study import Study
 from thin_evidence.study.internals.inside import Inside
-from thin_evidence.study.params import Params
 
 pytestmark = pytest.mark.slow
 
@@ -94,7 +94,9 @@ def test_the_readmes_findings_are_in_the_papers_summary(rebuilt):
 
 def test_the_abstract_marks_a_gap_that_only_the_second_wording_finds_as_exploratory(rebuilt):
     abstract = " ".join(pdf_text(rebuilt / "paper.pdf").partition("At a glance")[0].split())
-    assert re.search(r"when reworded[^.]*\. The reworded tests are exploratory", abstract)
+    found = Record.from_json((rebuilt / "tables/new_gaps.json").read_bytes()).table
+    marked = re.search(r"when reworded[^.]*\. The reworded tests are exploratory", abstract)
+    assert bool(marked) == ("when reworded" in abstract) == (not found.empty)
 
 
 def test_the_main_text_is_short_and_the_appendices_follow_the_references(rebuilt):
@@ -110,7 +112,7 @@ def test_each_exhibit_of_the_study_has_the_counterpart_that_the_manual_names(reb
     rows = re.findall(
         r"^\| (?:Table|Figure|Abstract).*\| ([\da-z, ]+) \|(.*)\|$", manual, re.MULTILINE
     )
-    inside = config.load(project.ROOT / project.REFERENCE_STUDY, Params).internals
+    inside = Study(project.ROOT / project.REFERENCE_STUDY).params.internals
     rows = [ours for notebook, ours in rows if inside or notebook[:2] not in ("09", "10")]
     named = set(re.findall(r"`(\w+)`", "".join(rows)))
     made = {path.stem for kind in ("tables", "figures") for path in (rebuilt / kind).iterdir()}

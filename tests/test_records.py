@@ -63,7 +63,7 @@ def test_one_alpha_moves_the_abstract_and_the_sections_together(tmp_path):
         abstract, curve, axes, end = (read_notebook(study, n) for n in ["00", "04", "06", "14"])
         assert ("clearly grows" in abstract.text) == clear
         assert ("Yes: the swing rises" in curve.text) == clear
-        assert ("counts for more" in end.text) == clear
+        assert ("lie further apart" in end.text) == clear
         assert ("for family size" in abstract.text) == clear
         assert ("Substitution: family size" in axes.text) == clear
         pd.testing.assert_frame_equal(abstract.tables["glance"], axes.tables["verdicts"])
