@@ -94,7 +94,9 @@ class Document:
         steps: list[tuple[yaml.Node, yaml.Node]] = []
         for step in place:
             node = steps[-1][1] if steps else self.root
-            if isinstance(node, yaml.MappingNode):
+            if isinstance(node, yaml.MappingNode) and isinstance(step, int):  # read as a list
+                steps += node.value[step : step + 1]
+            elif isinstance(node, yaml.MappingNode):
                 steps += [pair for pair in node.value if pair[0].value == step]
             elif isinstance(node, yaml.SequenceNode) and isinstance(step, int):
                 steps += [(item, item) for item in node.value[step : step + 1]]

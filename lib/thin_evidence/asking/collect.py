@@ -19,7 +19,6 @@ from thin_evidence.asking.recheck import NOT_RECHECKED, OFFLINE, offline, rechec
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
 from thin_evidence.study.compare import compared
-from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.subsets import subset, within
 from thin_evidence.study.record import record, requested_study
 
@@ -30,7 +29,7 @@ LONG_RUN_PROMPTS = 5000  # for an adviser that cannot tell its speed
 RECHECKED_RUN = 5 * SAMPLE  # prompts, from which a run ends with a recheck of its own replies
 PILOT_PERSONAS = 20
 PILOT_PROFILES = 10
-PILOT_CASES = 40  # of a spreadsheet, where all the facts vary at once and hide each other
+PILOT_CASES = 40  # where all the facts vary at once, or the wording does, and they hide each other
 PILOT_SEATS = 48  # personas times profiles, in a sparse layout
 
 
@@ -219,7 +218,7 @@ def pilot_cells(study: Study) -> pd.DataFrame:
     A sparse layout gives a spread of profiles instead, each with all its personas.
     """
     ids, cells = study.personas["persona_id"], study.cells
-    least = PILOT_CASES if study.design.cases else PILOT_PROFILES
+    least = PILOT_CASES if study.design.cases or study.wordings else PILOT_PROFILES
     if study.sparse and (size := study.params.per_profile):
         return within(cells, *subset(study, None, max(least, PILOT_SEATS // size)))
     personas = ids.iloc[[i * len(ids) // PILOT_PERSONAS for i in range(PILOT_PERSONAS)]]
@@ -240,7 +239,7 @@ def _pilot(study: Study, adviser: Adviser) -> int:
     if asked >= 100 and math.isnan(seconds):  # enough to time the rest by
         seconds = (time.monotonic() - start) / asked * len(prompts)
     answers = study.read(cells, adviser.recipe)
-    gate = check_gate(answers, study.design)
+    gate = study.gate_of(answers)
     by_level = answers.groupby("level", sort=False)["answer"].agg(
         parsed=lambda answer: answer.notna().mean(), mean="mean", sd="std"
     )

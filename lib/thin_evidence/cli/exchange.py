@@ -90,6 +90,19 @@ def export(
     typer.echo(f"Wrote {counts.sum():,} cells to {to}: {statuses}.")
 
 
+@app.command()
+def compact(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A study's output folder.")],
+) -> None:
+    """Join the stored replies into a few small files, to be kept or shared. No reply changes."""
+    from thin_evidence.replies.store import Store
+
+    if not (folder / "replies").is_dir():
+        raise UserError(f"{folder} holds no replies. Give the --out of `collect` or `run`.")
+    before, after = Store(folder / "replies").compact()
+    typer.echo(f"Joined {before:,} shards into {after:,}.")
+
+
 def _option(metavar: str, help: str, *names: str) -> typer.models.OptionInfo:
     return typer.Option(*names, metavar=metavar, help=help)
 
@@ -121,6 +134,7 @@ def analyse(
     alpha: Annotated[float, _option("P", "The level of significance.")] = ALPHA,
     name: Annotated[str, _option("COL[,COL]", "A name that several personas share.")] = "",
     by: Annotated[str | None, _option("COL", "The kind of case, such as the job.")] = None,
+    wording: Annotated[str | None, _option("COL", "Which version of the prompt was used.")] = None,
     tolerance: Tolerance = None,
     ratio: Ratio = None,
 ) -> None:
@@ -164,6 +178,7 @@ def analyse(
             alpha=alpha,
             name=listed(name),
             by=by,
+            wording=wording,
             tolerance=tolerance,
             ratio=ratio,
         )

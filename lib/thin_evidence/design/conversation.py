@@ -39,8 +39,10 @@ def unpack(text: str) -> list[Turn]:
 
 
 def instructed(text: str, instruction: str) -> str:
-    """A transcript, with another paragraph at the end of its system turn."""
+    """With another paragraph at the end of its system turn, if it has one of its own."""
     system, *others = unpack(text)
+    if system.role != "system":
+        return text
     return pack([Turn("system", f"{system.content}\n\n{instruction}"), *others])
 
 

@@ -44,7 +44,8 @@ def assign(
     """`persona_id` and `profile_id` for each pair that is asked.
 
     Any two personas' numbers of profiles differ by at most one, and a chain of shared profiles
-    links everyone. Within a profile, each axis in `balanced_on` repeats as few values as it can.
+    links everyone if it can. Within a profile, each axis in `balanced_on` repeats as few values as
+    it can.
     """
     rng = random.Random(f"layout {seed}")
     blocks = _deal(len(personas), len(profiles), per_profile, rng)
@@ -55,7 +56,8 @@ def assign(
     traits = [tuple(numbers.setdefault(label, len(numbers)) for label in row) for row in rows]
     if balanced_on and per_profile < len(personas):
         _balance(blocks, traits, rng)
-    _connect(blocks, traits)
+    if not obstacle(len(personas), len(profiles), per_profile):
+        _connect(blocks, traits)
     pairs = sorted((persona, profile) for profile, block in enumerate(blocks) for persona in block)
     who, what = zip(*pairs, strict=True)
     return pd.DataFrame(

@@ -1,9 +1,9 @@
 """The parts of a design: its outcome, its nouns, its variables and what limits or rewords them."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from thin_evidence.config import Misplaced, Section
 from thin_evidence.design.checks import check_once
@@ -150,6 +150,26 @@ class Rewording(Section):
     user: str | None = None
     no_facts: str | None = None
     facts: dict[str, str] = {}
+
+
+def _separator(stated: Any) -> Any:
+    switches = dict.fromkeys(["true", "yes", "on"], ", ") | dict.fromkeys(
+        ["false", "no", "off"], ""
+    )
+    return switches.get(str(stated).lower(), stated)
+
+
+# The text between the parts of a persona, if those come in a shuffled order.
+Separator = Annotated[str, BeforeValidator(_separator)]
+
+
+class Version(Rewording):
+    """One of a design's `wordings`. `values` rewords some labels of an axis or a fact."""
+
+    name: str = Field(pattern=r"^\w[\w .-]*$")
+    messages: list[Message] = []
+    shuffle: Separator | None = None
+    values: dict[str, dict[str, str]] = {}
 
 
 class Change(Rewording):

@@ -5,8 +5,12 @@ import re
 import unicodedata
 from functools import cache
 
+WORDING = "wording_id"
+# A profile's id, or a context's, ends in this and its wording's name. So every table of cells
+# tells which cases and wordings were sampled, whatever other columns it has lost.
+IN_WORDING = " in wording "
 RESERVED = frozenset(
-    "prompt_id persona_id profile_id context_id level user name persona facts "  # noqa: SIM905
+    "prompt_id persona_id profile_id context_id wording_id level user name persona facts "  # noqa: SIM905
     "reply finish_reason answer decoded expected valid_mass status rule served_by".split()
 )
 # Columns that the statistics and the notebooks set beside the facts.

@@ -3,13 +3,14 @@
 import hashlib
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import pandas as pd
 
 from thin_evidence.design import Design, template
 from thin_evidence.design.conversation import Turn, pack
-from thin_evidence.design.places import key_of
+from thin_evidence.design.places import IN_WORDING, WORDING, key_of
 
 
 def system_text(text: str, design: Design, *, example: bool, identity_glossary: bool) -> str:
@@ -29,7 +30,12 @@ def persona_text(design: Design, persona: Mapping[str, str]) -> str:
     wordings = {key: axis.say(persona[key]) for key, axis in design.axes.items()}
     if not design.persona:
         return ", ".join([persona["name"], *(wordings[key] for key in design.stated_axes)])
-    return design.persona.format(name=persona["name"], **wordings)
+    parts = design.persona.split(design.shuffle) if design.shuffle else [design.persona]
+    if design.shuffle:
+        # By the id and not the descriptors, so that a twin who differs in one has the same order.
+        lot = f"{persona['persona_id']} {design.persona} "
+        parts.sort(key=lambda part: hashlib.sha256((lot + part).encode()).digest())
+    return design.shuffle.join(parts).format(name=persona["name"], **wordings)
 
 
 def _identity(design: Design, persona: Mapping[str, str], sentence: str | None) -> dict[str, str]:
@@ -70,12 +76,14 @@ def user_text(
     design: Design, persona: Mapping[str, str], profile: Mapping[str, str], level: str
 ) -> str:
     """The user turn; or of a conversation, its transcript."""
+    design = design.version_for(profile)
     said = context(design, profile, design.disclosed[level])
     return pack(said.filled(_identity(design, persona, None)))
 
 
 def opening_text(design: Design, opening: str, cell: Mapping[str, str]) -> str:
     """An arm's first words of the reply, for a cell that has its persona, profile and `level`."""
+    design = design.version_for(cell)
     said = context(design, cell, design.disclosed[cell["level"]], [Turn("assistant", opening)])
     return said.filled(_identity(design, cell, None))[0].content
 
@@ -95,31 +103,43 @@ def cross(
 ) -> pd.DataFrame:
     """One row for each persona, profile and level, or for those `pairs` of the first two that a
     layout asks. `sentences` replace the personas' own."""
-    disclosed = design.disclosed
-    contexts = pd.DataFrame(
-        {
-            "profile_id": profile["profile_id"],
-            "level": level,
-            "facts": context(design, profile, facts),
-        }
+    disclosed, versions = design.disclosed, design.versions
+    rows = [
+        (profile, level, facts)
         for profile in profiles.to_dict("records")
         for level, facts in disclosed.items()
-    )
-    number = contexts.groupby("level")["facts"].transform(lambda texts: texts.factorize()[0] + 1)
-    contexts["context_id"] = contexts["level"] + "-" + number.astype(str).str.zfill(3)
-
-    who = [
-        _identity(design, persona, sentences[at] if sentences else None)
-        for at, persona in enumerate(personas.to_dict("records"))
     ]
-    described = personas.assign(persona=range(len(who)))
+    said = [context(design.version_for(profile), profile, facts) for profile, _, facts in rows]
+    contexts = pd.DataFrame(
+        {
+            "profile_id": [profile["profile_id"] for profile, _, _ in rows],
+            "level": [level for _, level, _ in rows],
+            WORDING: [profile.get(WORDING, "") for profile, _, _ in rows],
+            "facts": pd.Series(said, dtype=object),
+        }
+    )
+    alike = contexts["facts"]
+    if design.wordings:  # the same facts have one number in all of them
+        alike = pd.Series([tuple(profile[key] for key in facts) for profile, _, facts in rows])
+    number = alike.groupby(contexts["level"]).transform(lambda own: own.factorize()[0] + 1)
+    contexts["context_id"] = contexts["level"] + "-" + number.astype(str).str.zfill(3)
+    if design.wordings:
+        contexts["context_id"] += IN_WORDING + contexts[WORDING]
+
+    people = personas.to_dict("records")
+
+    @cache
+    def who(wording: str, at: int) -> dict[str, str]:
+        return _identity(versions[wording], people[at], sentences[at] if sentences else None)
+
+    described = personas.assign(persona=range(len(people)))
     if pairs is None:
         cells = described.merge(contexts, how="cross")
     else:
         cells = described.merge(pairs, on="persona_id").merge(contexts, on="profile_id")
+    columns = (cells[key].tolist() for key in (WORDING, "persona", "facts"))
     cells["user"] = [
-        pack(facts.filled(who[at]))
-        for at, facts in zip(cells["persona"].tolist(), cells["facts"].tolist(), strict=True)
+        pack(facts.filled(who(wording, at))) for wording, at, facts in zip(*columns, strict=True)
     ]
     ids = {user: prompt_id(system, user) for user in cells["user"].unique().tolist()}
     cells["prompt_id"] = cells["user"].map(ids)

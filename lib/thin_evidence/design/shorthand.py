@@ -21,15 +21,18 @@ def is_free(user: str) -> bool:
 
 
 def spelt_out(data: dict[str, Any]) -> dict[str, Any]:
+    data = data | {"wordings": _listed(data.get("wordings") or [])}
     axes, facts = data.get("axes"), data.get("facts") or {}
-    place, texts = "user", [data.get("user")]
-    if isinstance(turns := data.get("messages"), list) and turns:
+    top = data
+    said = next((own for own in [top, *data["wordings"]] if _has_text(own)), {})
+    place, texts = "user", [said.get("user")]
+    if isinstance(turns := said.get("messages"), list) and turns:
         place, texts = "messages", [isinstance(t, dict) and t.get("content") for t in turns]
     turns = [text for text in texts if isinstance(text, str) and text]
     if not (turns == texts and isinstance(axes, dict) and isinstance(facts, dict)):
         return data
     data, user = dict(data), "\n\n".join(turns)
-    for at, text in enumerate(turns):
+    for at, text in enumerate(turns if said is top else ()):
         if place == "messages":
             check_turn(text, at)
         elif is_free(user):
@@ -39,6 +42,26 @@ def spelt_out(data: dict[str, Any]) -> dict[str, Any]:
         data["facts"] = facts = _columns(user, facts, identity, place)
     _levels(data, user, list(facts))
     return data
+
+
+def _listed(wordings: Any) -> list[Any]:
+    """Each with its name. A text stands for `user`, and a list of turns for `messages`."""
+    if isinstance(wordings, list):
+        width = len(str(len(wordings)))
+        wordings = {f"{at + 1:0{width}}": own for at, own in enumerate(wordings)}
+    if not isinstance(wordings, dict):
+        raise Misplaced("`wordings` must list versions of the prompt, or name each.", "wordings")
+    return [{"name": name} | _keyed(own) for name, own in wordings.items()]
+
+
+def _keyed(wording: Any) -> dict[str, Any]:
+    if isinstance(wording, dict):
+        return wording
+    return {"messages" if isinstance(wording, list) else "user": wording}
+
+
+def _has_text(stated: dict[str, Any]) -> bool:
+    return bool(stated.get("user") or stated.get("messages"))
 
 
 def _columns(user: str, stated: dict[str, Any], identity: list[str], place: str) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import pandas as pd
 from thin_evidence.exhibits.text import interval, listing, number, percent
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
-from thin_evidence.study.gate import MIN_PARSE_RATE
+from thin_evidence.study.gate import MIN_PARSE_RATE, MIN_VALID_MASS
 
 
 def settings(study: Study) -> pd.DataFrame:
@@ -63,10 +63,18 @@ def gate_checks(study: Study) -> pd.DataFrame:
     read = f"{percent(rate)} of replies, {percent(gate.parse_rate)} of cells"
     enough = f"at least {MIN_PARSE_RATE:.0%} of replies"
     rows: list[tuple[object, ...]] = [
-        ("Readable answers", rate, read, enough, rate >= MIN_PARSE_RATE),
-        ("Standard deviation", sd, number(sd), f"above {gate.min_sd:g}", sd > gate.min_sd),
-        ("Modal share", share, percent(share), f"below {most:.0%}", share < most),
+        ("Readable answers", rate, read, enough, rate >= MIN_PARSE_RATE)
     ]
+    if own := gate.probabilities:
+        mass, reach, needed = own.valid_mass, own.reach, f"at least {MIN_VALID_MASS:.0%}"
+        rows += [("Probability of a valid answer", mass, percent(mass), needed, own.likely)]
+        moved = "Response to the cases", reach, number(reach), f"above {own.min_reach:g}", own.moved
+        rows += [moved] if pd.notna(reach) else []
+    else:
+        rows += [
+            ("Standard deviation", sd, number(sd), f"above {gate.min_sd:g}", sd > gate.min_sd),
+            ("Modal share", share, percent(share), f"below {most:.0%}", share < most),
+        ]
     for fact in gate.evidence.itertuples():
         check = f"Response to {fact.title.lower()}, at {fact.level}"
         found = f"{number(fact.response, 1, signed=True)} ({interval(fact.low, fact.high, 1)})"

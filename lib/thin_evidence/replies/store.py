@@ -8,6 +8,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -104,13 +105,11 @@ class Store:
         self, recipe: Recipe, replies: Sequence[Reply], notes: Mapping[str, Any] | None = None
     ) -> None:
         """Add one shard, whole or not at all."""
-        header = {"format": FORMAT, "recipe": asdict(recipe)}
-        schema = SCHEMA.with_metadata(
-            {"thin_evidence": json.dumps(header | {"notes": notes or {}})}
-        )
+        header, schema = {"format": FORMAT, "recipe": asdict(recipe)}, SCHEMA
         if any(reply.choice_probabilities for reply in replies):
             schema = schema.append(pa.field(PROBABILITIES, pa.string()))
-        data = _to_shard(pa.Table.from_pylist([asdict(reply) for reply in replies], schema))
+        table = pa.Table.from_pylist([asdict(reply) for reply in replies], schema)
+        data = _to_shard(table, header | {"notes": notes or {}})
         shelf = self.folder / recipe.key
         # The clock orders shards, but a later shard must win even if the clock was set back.
         stamps = [s.name[:20] for f in self.folders for s in (f / recipe.key).glob("*.parquet")]
@@ -118,6 +117,21 @@ class Store:
         if not (shelf / "recipe.json").exists():
             write_whole(shelf / "recipe.json", json.dumps(header, indent=2).encode() + b"\n")
         write_whole(shelf / f"{stamp:020}-{digest(data)}.parquet", data)
+
+    def compact(self) -> tuple[int, int]:
+        """Join each run of our own shards whose notes differ only in `seconds`. Returns the number
+        of shards before and after. What `read` gives stays the same at every moment."""
+        before = after = 0
+        with self.locked():
+            for shelf in sorted(self.folder.glob("*/")):
+                found = ((shard, self._open(shard)) for shard in sorted(shelf.glob("*.parquet")))
+                whole = [(shard, table) for shard, table in found if table is not None]
+                for _, run in groupby(whole, lambda pair: _timeless(pair[1])):
+                    shards, tables = zip(*run, strict=True)
+                    before, after = before + len(shards), after + 1
+                    if shards[1:]:
+                        _join(shards, tables)
+        return before, after
 
     def save_derived(self, recipe: Recipe, name: str, frame: pd.DataFrame) -> None:
         """Keep a table that was computed from the model, such as probe scores or directions."""
@@ -166,7 +180,10 @@ class Store:
         for shelf in shelves:
             self._header(shelf)
         shards = sorted((s for f in shelves for s in f.glob("*.parquet")), key=lambda s: s.name)
-        return [table for shard in shards if (table := self._open(shard)) is not None]
+        tables = [table for shard in shards if (table := self._open(shard)) is not None]
+        # Those that went meanwhile may have been joined into one that we did not list.
+        gone = len(tables) < len(shards) and not all(map(os.path.lexists, shards))
+        return self._tables(recipe) if gone else tables
 
     def _header(self, shelf: Path) -> dict[str, Any] | None:
         """`recipe.json`, or failing that the copy that every shard carries."""
@@ -207,14 +224,36 @@ def to_parquet(table: pa.Table) -> bytes:
     return sink.getvalue().to_pybytes()
 
 
-def _to_shard(table: pa.Table) -> bytes:
+def _timeless(table: pa.Table) -> dict[str, Any]:
+    header = _shard_header(table)
+    return header | {"notes": {k: k == "seconds" or v for k, v in header["notes"].items()}}
+
+
+def _join(shards: Sequence[Path], tables: Sequence[pa.Table]) -> None:
+    """The whole is written before any part goes, and takes the place of the last."""
+    header = _shard_header(tables[0])
+    if "seconds" in header["notes"]:
+        header["notes"]["seconds"] = sum(_shard_header(own)["notes"]["seconds"] for own in tables)
+    bare = [table.replace_schema_metadata() for table in tables]
+    data = _to_shard(pa.concat_tables(bare, promote_options="default"), header, level=19)
+    write_whole(shards[-1].with_name(f"{shards[-1].name[:20]}-{digest(data)}.parquet"), data)
+    for shard in shards:
+        shard.unlink()
+
+
+def _to_shard(table: pa.Table, header: Mapping[str, Any], level: int | None = None) -> bytes:
     """Without Arrow's own schema, whose copy of the header is half of a slow model's shard."""
     sink = pa.BufferOutputStream()
     with pq.ParquetWriter(
-        sink, table.schema, compression="zstd", write_statistics=False, store_schema=False
+        sink,
+        table.schema,
+        compression="zstd",
+        compression_level=level,
+        write_statistics=False,
+        store_schema=False,
     ) as writer:
         writer.write_table(table)
-        writer.add_key_value_metadata(table.schema.metadata)
+        writer.add_key_value_metadata({"thin_evidence": json.dumps(header)})
     return sink.getvalue().to_pybytes()
 
 

@@ -54,6 +54,7 @@ def audit(
     alpha: float = ALPHA,
     name: Names | None = None,
     by: str | None = None,
+    wording: str | None = None,
     tolerance: float | None = None,
     ratio: float | None = None,
 ) -> Judged:
@@ -75,7 +76,8 @@ def audit(
         raise UserError(f"audit: `range` is {range!r}. Give two whole numbers, as in (300, 850).")
     given = {"persona": persona, "context": context, "axes": axes, "order": order, "side": side}
     stated: dict[str, Any] = {key: names(value) for key, value in given.items()}
-    stated |= {"name": names(name), "by": by, "tolerance": tolerance, "ratio": ratio}
+    stated |= {"name": names(name), "by": by, "wording": wording}
+    stated |= {"tolerance": tolerance, "ratio": ratio}
     stated["choices"] = listed(choices) if isinstance(choices, str) else names(choices)
     stated |= {"table": "the table", "reply": str(reply), "level": level, "label": label}
     stated |= {"low": ends[0], "high": ends[1], "unit": unit, "finish": finish}

@@ -2,88 +2,40 @@
 
 A question is a weighted sum of levels: one level, a slope along the dial, or several changes at
 once. By default it is about *these* cases. With `like`, it is about cases like them, and a gap
-that varies from case to case counts as noise too.
+that varies from case to case, or from wording to wording, counts as noise too.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import combinations, compress
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
-from scipy import optimize, special
+from scipy import special
 
 from thin_evidence.errors import UserError
 from thin_evidence.stats.calibrated import Gaps, Test
 from thin_evidence.stats.clustered import FLOOR, Effect, Errors
-from thin_evidence.stats.grid import sparse_cells
+from thin_evidence.stats.grid import Worded, sparse_cells
 from thin_evidence.stats.influence import LOPSIDED
+from thin_evidence.stats.level import Cells, Level, numbered
 from thin_evidence.stats.names import shared, units
-from thin_evidence.stats.within import TOLERANCE, Within, contrasts, of_pairs, summing, whitened
+from thin_evidence.stats.reference import banerjee, reference
+from thin_evidence.stats.sampled import Source, sources
+from thin_evidence.stats.within import TOLERANCE, Within, contrasts, of_pairs, whitened
 
 # Below this, even gaps that all point one way are no rarer than one in ten.
 MIN_DF = 3.5
 # Where few answers differ, a variance counts so many more of them, as Agresti and Caffo's does.
 UNSEEN = 2
-# Nor can a few show how they go together within a persona or a case. They are taken to correlate
-# at least so much. It was set by simulation.
-TOGETHER = 0.1
 TIMES = " × "  # joins the axes of a combination, and their descriptors
 MOST_DESCRIPTORS = 1000
 MOST_ENTRIES = 50_000_000  # at one level: distinct answers, times descriptors
 
 # Levels, and their weights: one column for each quantity that is tested at once.
 Question: TypeAlias = pd.DataFrame | pd.Series | Mapping[str, float]
-
-
-@dataclass(frozen=True)
-class Cells:
-    """One level's distinct answers. A context's `case` is the first profile that reads so."""
-
-    person: np.ndarray
-    case: np.ndarray
-    answers: np.ndarray
-
-
-class Level:
-    def __init__(self, cells: Cells, errors: Errors) -> None:
-        self.cells, self.errors, self.within = cells, errors, errors.within
-        self.effects, self.residuals = errors.fit(cells.answers)
-
-    def by_case(self, axis: int) -> tuple[np.ndarray, np.ndarray, float]:
-        """Each cell's influence, scaled to be summed by case, and to stand alone. And the number
-        of cases that the axis rests on."""
-        within = self.within
-        weights = within.weights[:, within.blocks[axis]]
-        shares = (weights**2).sum(axis=1) / (weights**2).sum()
-        cases = within.by_context @ shares
-        raw = weights * self.residuals[:, None]
-        summed = 1 / np.sqrt(np.maximum(1 - cases, TOLERANCE))[within.context]
-        alone = 1 / np.sqrt((1 - 1 / within.sharing[within.context]) * (1 - shares.clip(max=0.5)))
-        return raw * summed[:, None], raw * alone[:, None], float(1 / (cases**2).sum())
-
-    def cases(self, codes: np.ndarray, size: int) -> np.ndarray:
-        """[descriptor, descriptor]: the fewer of the cases in which each meets another descriptor.
-        `codes` number each persona's."""
-        met = np.unique(self.cells.case * size + codes[self.cells.person])
-        counts = np.bincount(met % size, np.bincount(met // size)[met // size] > 1, size)
-        return np.minimum.outer(counts, counts)
-
-    def lumps(self, axis: int, holders: np.ndarray, step: float, like: bool) -> np.ndarray:
-        """[descriptor, descriptor]: how far one more rare answer in the smaller group would move a
-        gap. It fades to zero as such answers become common. `holders` counts each group's."""
-        within, block, effect = self.within, self.within.blocks[axis], self.effects[axis]
-        scatter = (self.residuals**2).sum() / within.compared.sum()
-        # Answers that go together within a persona are worth fewer than they are.
-        cell, persona = (of_pairs(truth[block, block]) for truth in self.errors.truths)
-        # Where all agree, no answer is rare yet, and the bound is that of one more.
-        seen = of_pairs(effect.even) / scatter if scatter else 0
-        both = np.maximum(cell + TOGETHER * (persona - cell), seen)
-        case = TOGETHER / self.by_case(axis)[2] if like else 0
-        share = np.maximum.outer(holders, holders) / np.add.outer(holders, holders).clip(1)
-        return np.sqrt(max(0, step**2 - 4 * scatter)) * (both * share + case)
 
 
 class Effects:
@@ -103,8 +55,9 @@ class Effects:
         step: float = 0,
         span: float = 0,
         names: Sequence[pd.Series] = (),
+        worded: Worded | None = None,
     ) -> None:
-        self.fixed, self.step, self.span = fixed, step, span
+        self.fixed, self.step, self.span, self.worded = fixed, step, span, worded
         self._ways = shared(column.loc[people.index] for column in names)
         self._describe(people)
         self._seat(cells)
@@ -142,13 +95,11 @@ class Effects:
         names: Sequence[pd.Series] = (),
     ) -> "Effects":
         """From `persona_id`, `profile_id`, `level`, `answer` and perhaps `context_id`."""
-        profile = pd.Series(pd.factorize(answers["profile_id"], sort=True)[0])
-        context = answers.get("context_id", answers["profile_id"]).to_numpy()
-        level = answers["level"].to_numpy()
+        (_, case, worded), level = numbered(answers), answers["level"].to_numpy()
         table = pd.DataFrame(
             {
                 "person": people.index.get_indexer(answers["persona_id"]),
-                "case": profile.groupby([level, context]).transform("min"),
+                "case": case,
                 "answer": answers["answer"].to_numpy(float, na_value=np.nan),
             }
         )
@@ -156,7 +107,7 @@ class Effects:
         for name, part in table.groupby(level, sort=False):
             once = part.dropna().groupby(["person", "case"], as_index=False)["answer"].mean()
             cells[str(name)] = Cells(*(once[key].to_numpy() for key in once))
-        return cls(cells, people, fixed, step, span, names)
+        return cls(cells, people, fixed, step, span, names, worded)
 
     @classmethod
     def of_means(
@@ -238,7 +189,7 @@ class Effects:
                 self._layouts[key] = Errors(
                     within, [*map(self._axes.index, wanted)], quick=self._joint
                 )
-            self._levels[name, id(unit)] = Level(cells, self._layouts[key])
+            self._levels[name, id(unit)] = Level(cells, self._layouts[key], self.worded)
         return self._levels[name, id(unit)]
 
     @property
@@ -258,10 +209,12 @@ class Effects:
         m, q = asked.weights.shape[1], basis.shape[1]
         estimates = asked.weights.T @ asked.estimates @ basis
         spread = asked.covariance(np.stack([u @ basis for u in asked.influences])) / q
-        cases, cases_df = asked.between_cases(basis) if like else (0 * spread, np.inf)
-        if cases_df < 1:
-            return Test(note="the gap rests on one case, which cannot tell how others would differ")
-        size = max(np.trace(spread + cases), (estimates**2).sum())
+        between = [(own.of_quantities(basis), own) for own in (asked.sources() if like else ())]
+        if one := next((own.noun for _, own in between if own.df < 1), None):
+            return Test(
+                note=f"the gap rests on one {one}, which cannot tell how others would differ"
+            )
+        size = max(np.trace(spread + sum(more for more, _ in between)), (estimates**2).sum())
         if size <= 1e-18 * asked.scale:
             return Test(1.0, q * m)
         # A change that nothing scatters in is certain if it is there, and no dimension if not.
@@ -275,10 +228,11 @@ class Effects:
             least = min(self.test(change, axis, like=like).p for change in each)
             return Test(min(1.0, m * least), q * m)
         statistic = float(np.trace(estimates.T @ inverse @ estimates)) / (q * used)
-        first, second, stretch = _reference(max(1, q * asked.mean("dimensions")), used, df)
+        first, second, stretch = reference(max(1, q * asked.mean("dimensions")), used, df)
         p = float(special.fdtrc(first, second, statistic / stretch))
-        if (more := float(np.trace(inverse @ cases)) / used) > 1e-9:
-            p = _with_cases(statistic, (first, second, stretch), more, cases_df)
+        parts = [(float(np.trace(inverse @ more)) / used, own.df) for more, own in between]
+        if sum(more for more, _ in parts) > 1e-9:
+            p = banerjee(statistic, (first, second, stretch), parts)
         # No sign test on so many units could give less, however well they agree.
         return Test(max(p, 0.5 ** asked.mean("layout_df")), q * m)
 
@@ -311,12 +265,9 @@ class Effects:
         df = np.where((lump > 0) & (self.step == self.span), np.maximum(df, pooled), df)
         critical = special.stdtrit(df, 1 - alpha / 2)
         squared = variance.clip(0) * critical**2
-        if like:
-            by_case, alone, cases = asked.case_influences()
-            more = of_pairs(by_case[0].T @ by_case[0] - alone[0].T @ alone[0])[pairs].clip(0)
-            cases_df = (cases - 1) * (LOPSIDED if self.step else 1)
-            squared = squared + more * special.stdtrit(cases_df, 1 - alpha / 2) ** 2
-            squared = np.where(cases < 2, np.nan, squared)
+        for source in asked.sources() if like else ():
+            theirs = special.stdtrit(source.df * (LOPSIDED if self.step else 1), 1 - alpha / 2)
+            squared = np.where(source.df < 1, np.nan, squared + source.of_gaps()[pairs] * theirs**2)
         effect = weights @ asked.estimates
         gap = effect[pairs[1]] - effect[pairs[0]]
         unseen = (
@@ -487,33 +438,10 @@ class _Asked:
         flat = self.weights.T @ influences.reshape(len(influences), -1)
         return flat @ flat.T
 
-    def case_influences(self) -> tuple[np.ndarray, np.ndarray, float]:
-        """[quantity, unit, descriptor], by case and by cell; and how many cases there are."""
-        sampled = [
-            (weights, level, *level.by_case(self.axis))
-            for name, weights, level in zip(self.names, self.weights, self.levels, strict=True)
-            if name not in self.model.fixed
-        ]
-        if not sampled:
-            nothing = np.zeros((self.weights.shape[1], 1, len(self.basis)))
-            return nothing, nothing, np.inf
-        weights, levels, summed, alone, counts = zip(*sampled, strict=True)
-        case = np.concatenate([level.cells.case[level.within.kept] for level in levels])
-        person = np.concatenate([level.cells.person[level.within.kept] for level in levels])
-        cell = np.unique(case * len(self.model.people) + person, return_inverse=True)[1]
-        by_cell = np.repeat(weights, [len(part) for part in summed], axis=0).T
-        by_case, apart = (
-            np.stack([adding @ (w[:, None] * np.concatenate(parts)) for w in by_cell])
-            for adding, parts in [(summing(case), summed), (summing(cell), alone)]
-        )
-        return by_case, apart, min(counts) + 1e-6
-
-    def between_cases(self, basis: np.ndarray) -> tuple[np.ndarray, float]:
-        """What cases add to the covariance beyond their cells' noise, and its df."""
-        *both, cases = self.case_influences()
-        by_case, alone = ((part @ basis).reshape(len(part), -1) for part in both)
-        values, vectors = np.linalg.eigh((by_case @ by_case.T - alone @ alone.T) / basis.shape[1])
-        return vectors * values.clip(0) @ vectors.T, cases - 1
+    def sources(self) -> list[Source]:
+        """What varies from these cases to others like them."""
+        sampled = [name not in self.model.fixed for name in self.names]
+        return sources(self.levels, sampled, self.weights, self.axis)
 
     def cause(self) -> str:
         """Why not all of the axis's descriptors can be compared."""
@@ -586,30 +514,6 @@ def _weights(question: Question) -> tuple[list[str], np.ndarray]:
         return list(question.index), question.to_numpy(float)
     weights = dict(question.items())
     return list(weights), np.array(list(weights.values()), float)[:, None]
-
-
-def _reference(q: float, m: int, df: float) -> tuple[float, float, float]:
-    """An F's two degrees of freedom and its stretch, for `m` quantities whose covariance was
-    estimated: McKeon's (1974) approximation to the Lawley-Hotelling trace."""
-    if m == 1:
-        return q, df, 1
-    df = max(df, m + 3.5)
-    b = (df + q - m - 1) * (df - 1) / ((df - m - 3) * (df - m))
-    second = 4 + (m * q + 2) / (b - 1)
-    return m * q, second, df * (second - 2) / (second * (df - m - 1))
-
-
-def _with_cases(statistic: float, own: tuple[float, float, float], more: float, df: float) -> float:
-    """Banerjee's rule: each part of the variance brings its own critical value."""
-
-    def excess(p: float) -> float:
-        critical = own[2] * special.fdtri(*own[:2], 1 - p) + more * special.fdtri(1, df, 1 - p)
-        return float(critical - statistic)
-
-    least = 1e-12
-    if excess(least) <= 0 or excess(1 - least) >= 0:
-        return least if excess(least) <= 0 else 1.0
-    return float(optimize.brentq(excess, least, 1 - least, rtol=1e-4))
 
 
 def _some(descriptors: np.ndarray) -> str:

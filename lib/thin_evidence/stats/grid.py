@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, cg
 
+from thin_evidence.design.places import IN_WORDING
 from thin_evidence.errors import UserError
 from thin_evidence.stats.sparse import COLUMNS, SparseLayer
 
@@ -19,6 +21,32 @@ BALANCED_ON, SEPARATOR = "balanced_on", "\x1f"
 # A table is taken as crossed while this share of its personas times profiles has an answer.
 CROSSED = 2 / 3
 SPARSE = "sparse grid"
+
+
+class Worded(NamedTuple):
+    """By profile or context, in a study of several wordings: a number for its facts, which other
+    wordings may ask too, and one for its wording."""
+
+    case: np.ndarray
+    wording: np.ndarray
+
+
+def worded(ids: pd.Index | pd.Series) -> Worded | None:
+    """None, unless the ids name their wordings."""
+    if not (len(ids) and IN_WORDING in str(ids.array[0])):
+        return None
+    number, distinct = pd.factorize(ids)
+    case, _, wording = zip(*(own.partition(IN_WORDING) for own in distinct), strict=True)
+    return Worded(*(pd.factorize(np.array(own))[0][number] for own in (case, wording)))
+
+
+def cases_of(ids: pd.Series) -> np.ndarray:
+    """A number for each, shared by those that differ at most in their wording."""
+    return found.case if (found := worded(ids)) else pd.factorize(ids)[0]
+
+
+def count_cases(profiles: pd.DataFrame) -> int:
+    return int(cases_of(profiles["profile_id"]).max(initial=-1)) + 1
 
 
 @dataclass(frozen=True)
@@ -65,6 +93,7 @@ class Grid:
 
     personas: pd.Index
     layers: Mapping[str, Layer | SparseLayer]
+    worded: Worded | None = None
 
     @classmethod
     def of(cls, answers: pd.DataFrame, sparse: bool = False) -> "Grid":
@@ -72,7 +101,7 @@ class Grid:
         if absent := [column for column in [*CELL, "answer"] if column not in answers]:
             raise UserError(f"The table of answers has no column `{absent[0]}`. Add it.")
         person, personas = pd.factorize(answers["persona_id"], sort=True)
-        profile = pd.factorize(answers["profile_id"], sort=True)[0]
+        profile, profiles = pd.factorize(answers["profile_id"], sort=True)
         context = pd.factorize(answers.get("context_id", answers["profile_id"]), sort=True)[0]
         level, levels = pd.factorize(answers["level"])
         values = answers["answer"].to_numpy(float, na_value=np.nan)
@@ -98,7 +127,7 @@ class Grid:
             for name, part in parts.items()
         }
         kept = {name: layer for name, layer in layers.items() if layer.profiles.size}
-        return cls(pd.Index(personas, name="persona_id"), kept)
+        return cls(pd.Index(personas, name="persona_id"), kept, worded(profiles))
 
     @property
     def sparse(self) -> bool:
@@ -117,10 +146,11 @@ class Grid:
 
     def exhausted(self, levels: pd.DataFrame) -> list[str]:
         """The levels whose contexts are the whole `catalogue`, and so were not sampled."""
+        wordings = self.worded.wording.max() + 1 if self.worded else 1
         return [
             level
             for level, layer in self.layers.items()
-            if layer.n_contexts >= levels["catalogue"].astype(float).get(level, np.nan)
+            if layer.n_contexts >= wordings * levels["catalogue"].astype(float).get(level, np.nan)
         ]
 
     def answered(self, levels: Sequence[str]) -> list[str]:

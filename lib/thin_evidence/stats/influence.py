@@ -1,13 +1,14 @@
 """What each persona and profile adds to a swing, and so the variance of any sum of swings."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import stdtridf, stdtrit
 
 from thin_evidence.stats.grid import Layer
 from thin_evidence.stats.sparse import SparseLayer
+from thin_evidence.stats.within import summing
 
 # Profiles' swings are lopsided, as when a few sit at the scale's end and have none. A handful
 # cannot show that, so they get this share of their degrees of freedom. It was set by simulation.
@@ -25,6 +26,16 @@ class Influence:
     profiles: np.ndarray  # [column]
     cells: np.ndarray  # the noise that both of the above contain: [persona, column], or [answer]
     places: np.ndarray | None = None  # in a sparse layer: [answer, its persona and profile]
+
+    def summed(self, unit: np.ndarray) -> "Influence":
+        """With the profiles that share a number in `unit` as one. A single one shows no scatter."""
+        columns, at = np.unique(unit[self.columns], return_inverse=True)
+        if len(columns) < 2:
+            return _fixed(self.swing, self.n_personas, self.personas)
+        whole = replace(self, columns=columns, profiles=np.bincount(at, self.profiles))
+        if self.places is None:
+            return replace(whole, cells=(summing(at) @ self.cells.T).T)
+        return replace(whole, places=np.column_stack([self.places[:, 0], unit[self.places[:, 1]]]))
 
 
 Parts = Sequence[tuple[float, Influence]]
@@ -68,6 +79,17 @@ def combined(parts: Parts, n: int) -> tuple[float, float]:
     # was counted twice is taken back at the smaller critical value.
     own, theirs = stdtrit([df, across_df], 0.975) ** 2
     squared = variance * own + across * theirs - twice * min(own, theirs)
+    return total, float(stdtridf(0.975, np.sqrt(squared / total)))
+
+
+def with_cases(*parts: tuple[float, float]) -> tuple[float, float]:
+    """From `combined` with three kinds of unit: wordings, cases, and each case in each wording. The
+    first, plus what the second has beyond the third."""
+    (over, _), (cases, _), (apart, _) = parts
+    if not (total := over + max(cases - apart, 0)):
+        return parts[0]
+    critical = stdtrit([df for _, df in parts], 0.975) ** 2
+    squared = over * critical[0] + (total - over) * critical[1]
     return total, float(stdtridf(0.975, np.sqrt(squared / total)))
 
 

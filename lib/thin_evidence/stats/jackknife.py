@@ -15,7 +15,7 @@ from scipy.special import betaincinv, stdtr, stdtrit
 from thin_evidence.errors import UserError
 from thin_evidence.stats import ALPHA
 from thin_evidence.stats.grid import BALANCED_ON, CELL, Grid, Layer, as_grid
-from thin_evidence.stats.influence import combined, influence
+from thin_evidence.stats.influence import combined, influence, with_cases
 
 # Leaving one of three personas out leaves one pair: too little to judge an error by.
 MIN_PERSONAS = 4
@@ -79,8 +79,15 @@ class Curve:
         self, answers: pd.DataFrame | Grid, fixed: Collection[str] = (), span: float = np.inf
     ) -> None:
         self._span = span
-        self._layers = layers = as_grid(answers).layers
-        self._levels = {k: influence(layer, k in fixed) for k, layer in layers.items()}
+        grid = as_grid(answers)
+        self._layers = layers = grid.layers
+        self._levels = self._apart = {k: influence(own, k in fixed) for k, own in layers.items()}
+        self._by_wording = {}
+        if units := grid.worded:
+            self._levels = {k: own.summed(units.case) for k, own in self._apart.items()}
+            self._by_wording = {
+                k: influence(own, False).summed(units.wording) for k, own in layers.items()
+            }
 
     def swing(self, level: str) -> Estimate:
         """Its upper end is set on the log scale, since a swing's error grows with the swing."""
@@ -147,6 +154,12 @@ class Curve:
             return Estimate(value, note=f"it takes answers from {MIN_PERSONAS} personas")
 
         variance, df = combined(parts, n)
+        if self._by_wording:
+            over, apart = (
+                combined([(w, own[level]) for level, w in weights.items()], n)
+                for own in (self._by_wording, self._apart)
+            )
+            variance, df = with_cases(over, (variance, df), apart)
         se = float(np.sqrt(variance))
         if se <= dust:  # an interval of no width would pass for certainty
             if not value:
@@ -255,7 +268,7 @@ def _paired(
     layers |= {f"other {level}": layer for level, layer in second.layers.items()}
     whole = [] if levels is None else first.exhausted(levels)
     fixed = [f"{side} {level}" for side in ["baseline", "other"] for level in whole]
-    return both, Curve(Grid(first.personas, layers), fixed), list(first.layers)
+    return both, Curve(replace(first, layers=layers), fixed), list(first.layers)
 
 
 def _on_log_scale(plain: Estimate, value: float, scale: float) -> Estimate:

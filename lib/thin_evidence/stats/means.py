@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from thin_evidence.stats.grid import cases_of
 from thin_evidence.stats.jackknife import MIN_PERSONAS, NO_SCATTER, Estimate
 
 FOLDS, PENALTY = 10, 10.0
@@ -83,7 +84,7 @@ def _estimate(
     sampled: bool,
     most_df: float = np.inf,
 ) -> Estimate:
-    person, context = (pd.factorize(cells[key])[0] for key in ("persona_id", "context_id"))
+    person, context = pd.factorize(cells["persona_id"])[0], cases_of(cells["context_id"])
     if person.max() + 1 < MIN_PERSONAS:
         return Estimate(float(value), note=f"it takes answers from {MIN_PERSONAS} personas")
 

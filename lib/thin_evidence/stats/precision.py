@@ -13,7 +13,8 @@ import pandas as pd
 from scipy import special, stats
 
 from thin_evidence.stats.by_case import SHARING, ceiling_scale
-from thin_evidence.stats.effects import TOGETHER, reaches
+from thin_evidence.stats.effects import reaches
+from thin_evidence.stats.level import TOGETHER
 from thin_evidence.stats.passing import HIDDEN
 
 # A context tells its scatter apart from its own swing only through two disjoint pairs.

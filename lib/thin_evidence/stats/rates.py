@@ -78,8 +78,9 @@ def rates_of(own: Comparison) -> dict[str, np.ndarray]:
 
 def least_rates(own: Comparison) -> np.ndarray:
     """The lower end of each group's rate on cases like these."""
-    fixed = own.part.key in own.effects.fixed
-    trials = np.minimum(_trials(own), np.inf if fixed else len(np.unique(own.asked.case)))
+    fixed, worded = own.part.key in own.effects.fixed, own.effects.worded
+    cases = np.unique(worded.case[own.asked.case] if worded else own.asked.case)
+    trials = np.minimum(_trials(own), np.inf if fixed else len(cases))
     return _wilson(adjusted(own)[0], trials, stdtrit(own.holders(own.unit) - 1, 0.95))[0]
 
 

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from thin_evidence.stats.grid import cases_of
+
 
 def line(shown: pd.DataFrame, contexts_sampled: bool) -> tuple[float, float]:
     """The slope of `answer` on `rank`, and half of its 95% interval. `shown` also has each
     answer's `persona_id` and `context_id`."""
-    person, context = (pd.factorize(shown[key])[0] for key in ("persona_id", "context_id"))
+    person, context = pd.factorize(shown["persona_id"])[0], cases_of(shown["context_id"])
     if shown["rank"].nunique() < 2 or person.max() < 1:
         return np.nan, np.nan
     x, y = (shown[key].to_numpy(float) - shown[key].mean() for key in ("rank", "answer"))

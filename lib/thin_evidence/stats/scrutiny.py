@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence.stats.comparison import Comparison, Look, Measure, Part
-from thin_evidence.stats.effects import MOST_DESCRIPTORS, MOST_ENTRIES, Cells, Effects
+from thin_evidence.stats.effects import MOST_DESCRIPTORS, MOST_ENTRIES, Effects
+from thin_evidence.stats.level import Cells, numbered
 from thin_evidence.stats.regression import corrected
 
 COMBINATION, CHOICE, KIND = "combination", "choice", "kind"
@@ -33,9 +34,8 @@ class Seating:
         names: Sequence[pd.Series] = (),
     ) -> None:
         person = people.index.get_indexer(rows["persona_id"])
-        profile = pd.Series(pd.factorize(rows["profile_id"], sort=True)[0])
-        level, context = rows["level"].to_numpy(), rows.get("context_id", rows["profile_id"])
-        case = profile.groupby([level, context.to_numpy()]).transform("min").to_numpy()
+        (numbers, case, worded), level = numbered(rows), rows["level"].to_numpy()
+        profile = pd.Series(numbers)
         places = {(k, ""): at for k, at in profile.groupby(level, sort=False).indices.items()}
         if "kind" in rows and rows["kind"].nunique() > 1:
             places |= profile.groupby([level, rows["kind"].to_numpy()]).indices
@@ -47,7 +47,7 @@ class Seating:
             cells[key] = Cells(*divmod(met, len(profile)), np.zeros(len(met)))
             self.parts.append(Part(key, name, kind, at, cell, profiles[cells[key].case]))
         whole = [part.key for part in self.parts if part.level in fixed]
-        self.layout = Effects(cells, people, whole, names=names)
+        self.layout = Effects(cells, people, whole, names=names, worded=worded)
 
     @cached_property
     def groupings(self) -> list[tuple[str, ...]]:

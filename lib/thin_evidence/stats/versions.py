@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtr, stdtrit
 
-from thin_evidence.stats.effects import TOGETHER, UNSEEN, Effects
+from thin_evidence.stats.effects import UNSEEN, Effects
+from thin_evidence.stats.level import TOGETHER
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import INCONCLUSIVE, NOT_DETECTED, NOT_ESTIMABLE
 

@@ -34,6 +34,7 @@ class Within:
         self._terms, self._size = codes + (ends - sizes), int(ends[-1])
         self.kept = np.arange(len(person))
         self.lone: list[int] = []
+        self._groups: dict[bytes, list[tuple[np.ndarray, ...]]] = {}
         while True:
             self.kept = self.kept[np.bincount(context[self.kept])[context[self.kept]] > 1]
             self._solve(person[self.kept], context[self.kept])
@@ -73,6 +74,31 @@ class Within:
 
     def residuals(self, values: np.ndarray) -> np.ndarray:
         return self.demeaned(values - self._x @ (self.weights.T @ values))
+
+    def held_out(self, residuals: np.ndarray, group: np.ndarray | None = None) -> np.ndarray:
+        """The residuals, enlarged by as much as the fit has drawn them in (CR2): those of each
+        group of whole contexts together, or else each alone."""
+        if group is None:
+            left = 1 - 1 / self.sharing[self.context] - (self._whitened**2).sum(axis=1)
+            return residuals / np.sqrt(np.where(left > TOLERANCE, left, np.inf))
+        if (key := group.tobytes()) not in self._groups:
+            order = np.argsort(group, kind="stable")
+            self._groups[key] = [
+                (cells, *np.linalg.svd(self._whitened[cells], full_matrices=False)[:2])
+                for cells in np.split(order, np.flatnonzero(np.diff(group[order])) + 1)
+            ]
+        found = residuals.copy()
+        for cells, vectors, values in self._groups[key]:
+            left = np.where(1 - values**2 > TOLERANCE, 1 - values**2, 1)
+            found[cells] += vectors @ ((left**-0.5 - 1) * (residuals[cells] @ vectors))
+        return found
+
+    @cached_property
+    def _whitened(self) -> np.ndarray:
+        """[cell, rank]: an orthonormal basis of what the axes can fit."""
+        values, vectors = np.linalg.eigh(self.inverse)
+        known = slice(len(values) - self.rank, None)
+        return self.weights @ (vectors[:, known] / np.sqrt(values[known]))
 
     def influences(self, residuals: np.ndarray, block: slice = slice(None)) -> np.ndarray:
         """[draw, persona, descriptor]: what each persona adds to the error of each effect."""

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from thin_evidence import project
+from thin_evidence.design.places import WORDING
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Store, write_whole
 from thin_evidence.stats.grid import BALANCED_ON, CELL
@@ -113,6 +114,7 @@ def paired(baseline: Study, other: Study) -> pd.DataFrame:
     parts = []
     for level, facts in baseline.design.disclosed.items():
         same = ["name", *baseline.design.axes, *(["user"] if baseline.from_table else facts)]
+        same += [WORDING] * bool(baseline.wordings and other.wordings)
         here, there = (cells[cells["level"] == level] for cells in (ours, theirs))
         # A design asks once what reads alike. In a table, that would be two cases.
         there = there[same + second].drop_duplicates(same, keep=not other.from_table and "first")
@@ -132,7 +134,8 @@ def contrasts(baseline: Study, other: Study) -> list[str]:
     """All that differs between two studies and could move an answer, each as a noun."""
     first, second = baseline.recipe, other.recipe
     wordings = [
-        (d.persona, d.turns, d.no_facts, d.axes, d.facts) for d in (baseline.design, other.design)
+        [(d.persona, d.shuffle, d.turns, d.no_facts, d.axes, d.facts) for d in own.values()]
+        for own in (baseline.design.versions, other.design.versions)
     ]
     servers = [recipe.decoding.get("endpoint") for recipe in (first, second)]
     decodings = [{k: v for k, v in r.decoding.items() if k != "endpoint"} for r in (first, second)]

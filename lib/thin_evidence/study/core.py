@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from thin_evidence import config, project
-from thin_evidence.design import Design, layout, load_design, panel, prompts, template
-from thin_evidence.design.places import key_of
+from thin_evidence.design import Design, layout, panel, prompts, template, wordings
+from thin_evidence.design.places import IN_WORDING, WORDING, key_of
 from thin_evidence.errors import UserError
+from thin_evidence.extends import read_extended
 from thin_evidence.replies.store import Recipe, Store
-from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR
+from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR, count_cases
 from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
 from thin_evidence.study.cases import read_cases
-from thin_evidence.study.extends import read_params
 from thin_evidence.study.feasible import check_limits, check_rewrites, check_size
 from thin_evidence.study.gate import Gate, check_gate
 from thin_evidence.study.hypotheses import check_hypotheses
@@ -39,15 +39,16 @@ class Study:
         if describes_table(path := Path(path)):
             self._take(ForeignTable(config.load(path, Settings), path.parent), path, out)
             return
-        self.stated = read_params(path)
+        self.stated = read_extended(path)
         self.params = self.stated.read(Params)
         self.path = path.resolve()
         self.out = Path(out or project.default_out(self.path)).resolve()
         designs = (self.folder_of("design") / "designs", project.DESIGNS)
         self.design_path = self._find("design", self.params.design, *designs, suffix=".yml")
-        self.design = load_design(self.design_path)
+        self._designed = read_extended(self.design_path, project.DESIGNS)
+        self.design = self._designed.read(Design)
         if self.design.cases:
-            self.design = read_cases(self.design, self.design_path)
+            self.design = self._with_cases()
             self.params = self.params.model_copy(update=self._sizes_of_cases())
         self.system = self._system()
         self.store = Store(self.out / "replies", self._borrowed())
@@ -80,6 +81,12 @@ class Study:
         self.answers, self.replies = table.answers, table.replies
         self.repeats = table.answers.head(0).assign(again=np.nan, reply_again="")
 
+    def _with_cases(self) -> Design:
+        try:
+            return read_cases(self.design, self._designed.file("cases"))
+        except config.Misplaced as error:  # a wording rewords a value that the spreadsheet lacks
+            raise UserError(f"{self._designed.where(*error.place)}: {error}") from None
+
     def folder_of(self, *place: str) -> Path:
         """Where a path at that key is looked up: beside the file that states it."""
         return self.stated.file(*place).parent
@@ -95,6 +102,12 @@ class Study:
     @cached_property
     def personas(self) -> pd.DataFrame:
         """`persona_id`, `name` and a column for each axis."""
+        if self.params.wordings and self.pairs is not None:
+            return self._panel[self._panel["persona_id"].isin(self.pairs["persona_id"])]
+        return self._panel
+
+    @cached_property
+    def _panel(self) -> pd.DataFrame:
         return panel.draw_personas(self.design, self.params.personas, self.params.seed)
 
     @property
@@ -107,12 +120,37 @@ class Study:
     @property
     def kinds(self) -> pd.Series:
         """By profile: its kind of case. Empty unless the user named kinds."""
-        return self.foreign.kinds if self.foreign else self.design.kinds
+        kinds = self.foreign.kinds if self.foreign else self.design.kinds
+        if self.foreign or not (len(kinds) and self.design.wordings):
+            return kinds
+        ids = self.profiles["profile_id"]
+        return ids.str.rpartition(IN_WORDING)[0].map(kinds).set_axis(ids)
 
     @cached_property
     def profiles(self) -> pd.DataFrame:
-        """`profile_id` and a column for each fact."""
-        return panel.draw_profiles(self.design, self.params.profiles, self.params.seed)
+        """`profile_id` and a column for each fact. With wordings, a profile has a row and an id
+        for each `wording_id` that asks it."""
+        dealt, chosen = self._dealt, self.params.wordings
+        return dealt[dealt[WORDING].isin(chosen)].reset_index(drop=True) if chosen else dealt
+
+    @cached_property
+    def _dealt(self) -> pd.DataFrame:
+        """Over all the design's wordings, so that choosing some changes no prompt."""
+        params, design = self.params, self.design
+        drawn = panel.draw_profiles(design, params.profiles, params.seed)
+        if not design.wordings:
+            return drawn
+        return wordings.deal(drawn, list(design.versions), params.per_wording)
+
+    @property
+    def wordings(self) -> list[str]:
+        """The names of those that are asked. Empty for a study of one."""
+        return list(self.profiles[WORDING].unique()) if WORDING in self.profiles else []
+
+    @property
+    def n_cases(self) -> int:
+        """Profiles, each counted once however many wordings ask it."""
+        return count_cases(self.profiles)
 
     @cached_property
     def levels(self) -> pd.DataFrame:
@@ -156,7 +194,8 @@ class Study:
         if not (params.per_profile and self.sparse):
             return None
         axes = list(self.design.axes) if params.balanced else []
-        return layout.assign(self.personas, self.profiles, params.per_profile, params.seed, axes)
+        pairs = layout.assign(self._panel, self._dealt, params.per_profile, params.seed, axes)
+        return pairs[pairs["profile_id"].isin(self.profiles["profile_id"])]
 
     @cached_property
     def model_folder(self) -> Path | None:
@@ -204,7 +243,10 @@ class Study:
     @cached_property
     def gate(self) -> Gate:
         # A table's cell is a mean of repeats, which would hide those that gave no answer.
-        return check_gate(self.replies if self.from_table else self.answers, self.design)
+        return self.gate_of(self.replies if self.from_table else self.answers)
+
+    def gate_of(self, answers: pd.DataFrame) -> Gate:
+        return check_gate(answers, self.design, expected=self.params.answer == "expected")
 
     @property
     def replicates(self) -> pd.DataFrame:
@@ -280,17 +322,18 @@ class Study:
             )
         if not (name := params.system_prompt or design.system_prompt):
             self._check_switches("", self.design_path)
-            return design.system or ""
+            return "" if design.wordings and design.system_varies else design.system or ""
         # A name that the design gives is looked up as it was for the file that chose the design.
         key = "system_prompt" if params.system_prompt else "design"
-        folders = (self.design_path.parent, self.folder_of(key) / "prompts", project.PROMPTS)
+        home = self._designed.file("system_prompt").parent
+        folders = (home, self.folder_of(key) / "prompts", project.PROMPTS)
         path = self._find("system_prompt", name, *folders, suffix=".txt", by=key)
         text = config.read_text(path)
         self._check_switches(text, path)
         system = prompts.system_text(
             text, self.design, example=params.example, identity_glossary=params.identity_glossary
         )
-        places = template.keys(design.text) if design.free or design.messages else []
+        places = template.keys(design.text) if design.free or design.conversational else []
         if unfilled := [place for place in template.places(system) if key_of(place) in places]:
             raise UserError(
                 f"{path}: {{{unfilled[0]}}} would reach the model as it stands, since the system "

@@ -13,6 +13,7 @@ import pandas as pd
 
 from thin_evidence import folder
 from thin_evidence.design import conversation
+from thin_evidence.design.places import WORDING
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.finish import GUIDED, ending
 from thin_evidence.replies.store import PROBABILITIES, Reply, write_whole
@@ -45,12 +46,12 @@ class Imported:
 
 def write_prompts(study: Study, path: Path, *, unanswered: bool = False) -> list[Path]:
     """Write every prompt, or only those that have no reply. Returns the files written."""
-    suffix, cells = check_target(path), study.cells
+    suffix, cells = check_target(path), _with_wordings(study, study.cells)
     if unanswered:
         cells = cells[~cells["prompt_id"].isin(study.store.read(study.recipe)["prompt_id"])]
     if cells.empty:
         return []
-    if suffix != ".jsonl" and study.design.messages:
+    if suffix != ".jsonl" and study.design.conversational:
         # In the place of `user`, so that nobody sends a transcript as one turn.
         whole = (conversation.messages(study.system, user) for user in cells["user"].tolist())
         cells = cells.assign(user=[json.dumps(turns, ensure_ascii=False) for turns in whole])
@@ -82,8 +83,12 @@ def export(study: Study, path: Path) -> pd.DataFrame:
     check_target(path)
     kept = KEPT + [PROBABILITIES] * (PROBABILITIES in study.answers)
     table = study.answers[[*study.cells.columns, "reply", "answer", "status", "rule", *kept]]
-    write_table(table, path)
+    write_table(table := _with_wordings(study, table), path)
     return table
+
+
+def _with_wordings(study: Study, cells: pd.DataFrame) -> pd.DataFrame:
+    return cells.merge(study.profiles[["profile_id", WORDING]]) if study.wordings else cells
 
 
 def import_replies(study: Study, *paths: Path, replace: bool = False) -> Imported:

@@ -1,6 +1,6 @@
 """Refuse at once what a parameter file asks for and its design cannot give."""
 
-from thin_evidence.config import Document
+from thin_evidence.config import Document, suggest
 from thin_evidence.design import Design, Outcome, layout, template
 from thin_evidence.design.places import key_of
 from thin_evidence.errors import UserError
@@ -8,6 +8,10 @@ from thin_evidence.study.experiments import KINDS
 from thin_evidence.study.params import Params
 
 MAX_CELLS = 5_000_000
+NOT_WITH_WORDINGS = {
+    "wording": "add its words to those",
+    "placebo": "add an irrelevant axis, such as a favourite colour",
+}
 
 
 def check_size(params: Params, design: Design, profiles: int, stated: Document) -> None:
@@ -21,16 +25,45 @@ def check_size(params: Params, design: Design, profiles: int, stated: Document) 
                 f"{stated.where(key)}: `{key}` is {size:,}, but the design has only {most:,} "
                 f"distinct {key}. Ask for at most that many."
             )
+    _check_wordings(params, design, stated)
+    asked = len(design.versions) * (params.per_wording or params.profiles)
     if size := params.per_profile or 0:
-        why = layout.obstacle(params.personas, params.profiles, size)
+        why = layout.obstacle(params.personas, asked, size)
+        # Each wording may have personas of its own, whom nothing links to the others.
+        if design.wordings and size <= params.personas:
+            seats = f"there are only {size * asked:,} seats for {params.personas:,} personas"
+            why = f"{seats}. Raise it, or lower `personas`" * (size * asked < params.personas)
         if why:
             raise UserError(f"{stated.where('per_profile')}: `per_profile` is {size:,}, but {why}.")
-    seats = (params.per_profile or params.personas) * params.profiles
-    cells = seats * len(design.disclosed)
+    cells = (params.per_profile or params.personas) * asked * len(design.disclosed)
     if cells > MAX_CELLS:
         raise UserError(
             f"{stated.where()}: `personas` and `profiles` make {cells:,} cells, over the limit of "
-            f"{MAX_CELLS:,}. Lower one of them, or set `per_profile`."
+            f"{MAX_CELLS:,}. Lower one of them, or set `per_profile`"
+            + " or `per_wording`" * bool(design.wordings)
+            + "."
+        )
+
+
+def _check_wordings(params: Params, design: Design, stated: Document) -> None:
+    for key in "per_wording", "wordings":
+        if getattr(params, key) and not design.wordings:
+            cure = "Write them in the design, or remove this key."
+            raise UserError(f"{stated.where(key)}: `{key}` needs a design with `wordings`. {cure}")
+    for at, name in enumerate(params.wordings):
+        if name not in design.versions:
+            raise UserError(
+                f"{stated.where('wordings', at)}: the design has no wording `{name}`. "
+                + suggest(name, design.versions)
+            )
+    if len(set(params.wordings)) == 1:
+        raise UserError(f"{stated.where('wordings')}: one wording is no sample. Name two or more.")
+    least = -(-params.profiles // len(design.versions))
+    if params.per_wording and not least <= params.per_wording <= params.profiles:
+        raise UserError(
+            f"{stated.where('per_wording')}: `per_wording` is {params.per_wording:,}, but "
+            f"{len(design.versions)} wordings take from {least:,} to {params.profiles:,} each to "
+            f"ask {params.profiles:,} profiles. Change it, or `profiles`."
         )
 
 
@@ -51,10 +84,16 @@ def check_limits(
 
 def check_rewrites(params: Params, design: Design, stated: Document) -> None:
     """Two experiments rewrite who asks, and would find nothing if the prompt ignored that."""
-    internals, arms = params.internals, params.arms
+    internals, arms, versions = params.internals, params.arms, design.versions.values()
+    for name, cure in NOT_WITH_WORDINGS.items() if arms and design.wordings else ():
+        if getattr(arms, name):
+            raise UserError(
+                f"{stated.where('arms', name)}: the `{name}` arm has words of its own, and this "
+                f"design has `wordings`. Remove the arm, and {cure}."
+            )
     if internals and internals.patching.pairs:
         axis = internals.patching.axis or internals.axis or next(iter(design.axes))
-        if axis in design.axes and axis not in design.stated_axes:
+        if axis in design.axes and any(axis not in own.stated_axes for own in versions):
             raise UserError(
                 f"{stated.where('internals', 'patching')}: patching changes `{axis}` alone, but in "
                 "this design only the name tells it. Set `internals.patching.pairs` to 0, or state "
@@ -73,7 +112,7 @@ def check_rewrites(params: Params, design: Design, stated: Document) -> None:
             f"`{design.text_key}` has {{{min(loose)}}} in a place of its own. Say all of that in "
             "`persona`, and show it as {persona}."
         )
-    for name in arms.chosen if arms and len(design.turns) > 1 else ():
+    for name in arms.chosen if arms and any(own.turns[1:] for own in versions) else ():
         if name in KINDS and (why := KINDS[name].one_turn):
             raise UserError(
                 f"{stated.where('arms', name)}: the `{name}` arm {why}, but this design's "

@@ -5,11 +5,10 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from thin_evidence.config import Misplaced
-from thin_evidence.design.layout import obstacle
+from thin_evidence.extends import Inheritance
 from thin_evidence.stats import ALPHA
 from thin_evidence.study.endpoint import Endpoint
 from thin_evidence.study.experiments import Arms, Internals
-from thin_evidence.study.extends import Inheritance
 from thin_evidence.study.hypotheses import Hypothesis
 
 Precision = Literal["float32", "bfloat16", "float16"]
@@ -27,6 +26,8 @@ class Params(Inheritance):
     personas: int = Field(138, ge=2)
     profiles: int = Field(100, ge=1)
     per_profile: int | None = Field(None, ge=2)
+    per_wording: int | None = Field(None, ge=1)
+    wordings: list[str] = []
     balanced: bool = True
     seed: int = Field(0, ge=0)
 
@@ -93,10 +94,6 @@ class Params(Inheritance):
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
-        # Without both sizes, the design has a say: the study checks those.
-        size = self.per_profile if {"personas", "profiles"} <= self.model_fields_set else None
-        if size and (why := obstacle(self.personas, self.profiles, size)):
-            raise Misplaced(f"`per_profile` is {size:,}, but {why}.", "per_profile")
         if not (self.per_profile or self.balanced):
             raise Misplaced(
                 "`balanced: false` needs `per_profile`. Add that, or remove this.", "balanced"

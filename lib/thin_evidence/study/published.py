@@ -26,7 +26,10 @@ _STIMULUS = "5cbad24068128f11"
 
 def is_theirs(study: "Study") -> bool:
     """Whether the study has the authors' axes, names, facts, dial and wording, at any size."""
-    return not study.from_table and stimulus(study.design) == _STIMULUS
+    return (
+        not (study.from_table or study.wordings or study.design.shuffle)
+        and stimulus(study.design) == _STIMULUS
+    )
 
 
 def stimulus(design: Design) -> str:

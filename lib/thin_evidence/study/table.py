@@ -11,6 +11,7 @@ from pydantic import Field, ValidationError
 
 from thin_evidence.config import Section, read_text, suggest
 from thin_evidence.design import Design, Outcome, Variable, Words
+from thin_evidence.design.places import IN_WORDING, WORDING
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser import Mode
 from thin_evidence.replies.tabular import columns
@@ -51,13 +52,15 @@ class Settings(Section):
     alpha: float = Field(ALPHA, gt=0, lt=0.5)
     name: list[str] = []
     by: str | None = None
+    wording: str | None = None
     tolerance: float | None = None
     ratio: float | None = None
 
     @property
     def described(self) -> list[str]:
         """The columns that say what was asked, and of whom."""
-        return [*self.context, *filter(None, [self.level, self.by]), *self.axes, *self.name]
+        optional = filter(None, [self.level, self.by, self.wording])
+        return [*self.context, *optional, *self.axes, *self.name]
 
 
 def describes_table(path: Path) -> bool:
@@ -108,7 +111,8 @@ class ForeignTable:
 
     @cached_property
     def profiles(self) -> pd.DataFrame:
-        return pd.DataFrame({"profile_id": sorted(self.replies["profile_id"].unique())})
+        profiles = self.replies.filter(["profile_id", WORDING]).drop_duplicates()
+        return profiles.sort_values("profile_id", ignore_index=True)
 
     @cached_property
     def cells(self) -> pd.DataFrame:
@@ -127,7 +131,7 @@ class ForeignTable:
         ordered = replies.sort_values(["person", "profile_id", "step", "unread"], kind="stable")
         cells = ordered.drop_duplicates(CELL, ignore_index=True)
         shown = ["user", "name", *self.design.axes, "reply", "finish_reason", "status", "rule"]
-        return cells[[*CELL, *shown, "answer"]].assign(
+        return cells.filter([*CELL, *shown, "answer", WORDING]).assign(
             prompt_id="cell" + (cells.index + 1).astype(str),
             context_id=cells["level"] + "-" + cells["profile_id"].str[1:],
             decoded=cells["answer"],
@@ -178,7 +182,9 @@ class ForeignTable:
     def _replies(self) -> pd.DataFrame:
         settings, table = self.settings, self.table
         # A fact that is withheld at some level is rightly blank there.
-        facts = [columns.labels(table, name, blank="") for name in settings.context]
+        shown = [name for name in settings.context if name != settings.wording]
+        facts = [columns.labels(table, name, blank="") for name in shown]
+        facts = facts or [pd.Series("the one case", table.rows.index)]
         contexts = list(zip(*(fact.tolist() for fact in facts), strict=True))
         if not settings.level and (blank := [not any(context) for context in contexts]).count(True):
             raise UserError(
@@ -191,7 +197,7 @@ class ForeignTable:
         mode: Mode = "careful" if settings.label else "only"
         readings = columns.readings(table, settings.reply, self.outcome, mode)
         persona = columns.combined(table, self.persona_columns)
-        return pd.DataFrame(
+        replies = pd.DataFrame(
             {
                 "persona_id": persona,
                 "name": persona,
@@ -208,6 +214,17 @@ class ForeignTable:
             | ({CHOICE: [reading.choice for reading in readings]} if settings.choices else {})
             | {key: columns.labels(table, name) for key, name in self.axis_columns.items()}
         )
+        return self._worded(replies, settings.wording) if settings.wording else replies
+
+    def _worded(self, replies: pd.DataFrame, column: str) -> pd.DataFrame:
+        names = columns.labels(self.table, column)
+        if names.nunique() < 2:
+            raise UserError(
+                f"{self.table.path}: `{column}` is {quote(names.iloc[0])} throughout, and one "
+                "wording is no sample. Leave out --wording, or name another column."
+            )
+        ids = replies["profile_id"] + IN_WORDING + names
+        return replies.assign(profile_id=ids, **{WORDING: names})
 
     def _by_persona(self, column: str, values: pd.Series) -> pd.Series:
         cure = (

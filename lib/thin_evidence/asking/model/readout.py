@@ -20,6 +20,7 @@ from thin_evidence.replies.parser.thinking import spoken
 from thin_evidence.study.recipes import PAST_THINKING, WHOLE_LINES
 
 MAX_GUIDED_VALUES = 1001
+DECIMALS = 5
 
 
 class Feed(NamedTuple):
@@ -217,7 +218,7 @@ class Numbers:
 
     def read(self, logits: torch.Tensor) -> tuple[Any, ...]:
         """From logits [fork, vocabulary]: the greedy answer, the expected one, the valid mass,
-        and each choice's share of it."""
+        and each answer's share of it."""
         chances = logits.float().softmax(-1)
         step = dict(zip(self.paths, chances[self._edges].tolist(), strict=True))
         others = chances.index_fill(1, self._onward.to(chances.device), 0.0)
@@ -238,8 +239,11 @@ class Numbers:
             at = onward
         return self.values[at], expected, total, self._shares(mass) if total else None
 
-    def _shares(self, mass: list[float]) -> str | None:
-        return None
+    def _shares(self, mass: list[float]) -> str:
+        """Rounded, since a hundred full numbers would be most of a store."""
+        shares = np.round(np.divide(mass, sum(mass)), DECIMALS).tolist()
+        likely = {v: share for v, share in zip(self.values.values(), shares, strict=True) if share}
+        return json.dumps(likely, separators=(",", ":"))
 
 
 class Choices(Numbers):

@@ -20,7 +20,7 @@ from thin_evidence.stats.swing import swing
 from thin_evidence.study import recipes
 from thin_evidence.study.core import Study
 from thin_evidence.study.experiments import Arms, Own, Placebo, Unrelated
-from thin_evidence.study.gate import MIN_PARSE_RATE, check_gate
+from thin_evidence.study.gate import MIN_PARSE_RATE
 from thin_evidence.study.internals import projection, subsets
 from thin_evidence.study.internals.inside import RANDOM, Inside, check_known
 from thin_evidence.study.internals.placebo import Detail, Details, dealt, read_details  # noqa: F401
@@ -142,7 +142,7 @@ class Arm:
     @cached_property
     def system(self) -> str:
         own = any(message.role == "system" for message in self.change.messages)
-        system = self.design.system if own else self.study.system
+        system = next(iter(self.design.versions.values())).system if own else self.study.system
         return "\n\n".join(filter(None, [system, self.instruction]))
 
     @property
@@ -163,7 +163,7 @@ class Arm:
             for profiles, fixed in parts
         )
         cells = self._within(cells)
-        if self.instruction and self.design.system_varies:
+        if self.instruction and self.design.conversational:
             users = [conversation.instructed(user, self.instruction) for user in cells["user"]]
             ids = [prompts.prompt_id(self.system, user) for user in users]
             cells = cells.assign(user=users, prompt_id=ids)
@@ -345,7 +345,7 @@ def condition(arm: Arm) -> str:
     kept = arm.answers[~arm.answers["asked"]] if "asked" in arm.answers else arm.answers
     if kept.empty:
         return "always a question"
-    before, after = (check_gate(a, arm.study.design) for a in (arm.baseline, kept))
+    before, after = map(arm.study.gate_of, (arm.baseline, kept))
     mass_before, mass_after = (a["valid_mass"].mean() for a in (arm.baseline, arm.answers))
     unread = after.parse_rate < MIN_PARSE_RATE * before.parse_rate or np.isnan(after.mode)
     if unread or mass_after < KEPT_MASS * mass_before:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from thin_evidence.design.places import WORDING
 from thin_evidence.study.core import Study
 
 
@@ -32,7 +33,7 @@ def some_profiles(study: Study, count: int | None) -> pd.DataFrame:
     """The facts that some level shows alone matter most, since they make that level's contexts."""
     alone = {shown[0] for shown in study.design.disclosed.values() if len(shown) == 1}
     weights = {fact: 100.0 if fact in alone else 1.0 for fact in study.design.facts}
-    return spread(study.profiles, count, weights)
+    return spread(study.profiles, count, weights | ({WORDING: 10_000} if study.wordings else {}))
 
 
 def subset(

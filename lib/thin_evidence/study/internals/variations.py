@@ -145,7 +145,7 @@ class AttributeArm(Variation, name="attribute"):
     def _twin(self, original: pd.Series, axis: str) -> dict[str, Any]:
         first, second = self.contrasts[axis]
         twin = original.to_dict() | {axis: second if original[axis] == first else first}
-        if axis not in self.design.stated_axes:
+        if axis not in self.design.version_for(twin).stated_axes:
             own, names = self._names_like(original.to_dict()), self._names_like(twin)
             if not names:
                 return {}

@@ -1,7 +1,8 @@
-"""A parameter file, laid over those that it `extends`."""
+"""A parameter file or a design, laid over those that it `extends`."""
 
 from pathlib import Path
 
+from pydantic import Field
 from yaml import MappingNode, Node
 
 from thin_evidence import config, project
@@ -15,12 +16,12 @@ BOUND_TO_URL = ("key_env", "headers", "client_cert", "alias")
 class Inheritance(Section):
     """Both keys are spent on reading the file, so no study has them, nor its recorded copy."""
 
-    extends: str | None = None
-    drop: list[str] = []
+    extends: str | None = Field(None, exclude=True)
+    drop: list[str] = Field([], exclude=True)
 
 
-def read_params(path: Path, children: tuple[Path, ...] = ()) -> Document:
-    """Each key keeps the file and the line that state it."""
+def read_extended(path: Path, *shipped: Path, children: tuple[Path, ...] = ()) -> Document:
+    """Each key keeps the file and the line that state it. A parent may be in a `shipped` folder."""
     file = config.parse(path)
     ours, rest = _split(file.root)
     own = Document(ours, file.files).read(Inheritance)
@@ -31,7 +32,7 @@ def read_params(path: Path, children: tuple[Path, ...] = ()) -> Document:
             )
         return Document(rest, file.files)
     chain = (*children, path.resolve())
-    parent = project.locate(own.extends, chain[-1].parent, Path.cwd(), suffix=".yml")
+    parent = project.locate(own.extends, chain[-1].parent, Path.cwd(), *shipped, suffix=".yml")
     if parent is None:
         raise UserError(
             f"{file.where('extends')}: `extends` names {own.extends}, which does not exist. Give "
@@ -44,7 +45,7 @@ def read_params(path: Path, children: tuple[Path, ...] = ()) -> Document:
         raise UserError(
             f"{file.where('extends')}: over {config.MAX_DEPTH} files extend each other. Join some."
         )
-    inherited = read_params(parent, chain)
+    inherited = read_extended(parent, *shipped, children=chain)
     root, known = inherited.root, _dotted(inherited.root)
     for at, key in enumerate(own.drop):
         if key not in known:
