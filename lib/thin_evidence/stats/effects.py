@@ -19,7 +19,6 @@ from thin_evidence.errors import UserError
 from thin_evidence.stats.calibrated import Gaps, Test
 from thin_evidence.stats.clustered import FLOOR, Effect, Errors
 from thin_evidence.stats.grid import Worded, sparse_cells
-from thin_evidence.stats.influence import LOPSIDED
 from thin_evidence.stats.level import Cells, Level, numbered
 from thin_evidence.stats.names import shared, units
 from thin_evidence.stats.reference import banerjee, reference
@@ -210,7 +209,7 @@ class Effects:
         estimates = asked.weights.T @ asked.estimates @ basis
         spread = asked.covariance(np.stack([u @ basis for u in asked.influences])) / q
         between = [(own.of_quantities(basis), own) for own in (asked.sources() if like else ())]
-        if one := next((own.noun for _, own in between if own.df < 1), None):
+        if one := next((own.noun for _, own in between if own.units < 2), None):
             return Test(
                 note=f"the gap rests on one {one}, which cannot tell how others would differ"
             )
@@ -230,7 +229,7 @@ class Effects:
         statistic = float(np.trace(estimates.T @ inverse @ estimates)) / (q * used)
         first, second, stretch = reference(max(1, q * asked.mean("dimensions")), used, df)
         p = float(special.fdtrc(first, second, statistic / stretch))
-        parts = [(float(np.trace(inverse @ more)) / used, own.df) for more, own in between]
+        parts = [(float(np.trace(inverse @ more)) / used, own.df()) for more, own in between]
         if sum(more for more, _ in parts) > 1e-9:
             p = banerjee(statistic, (first, second, stretch), parts)
         # No sign test on so many units could give less, however well they agree.
@@ -266,8 +265,10 @@ class Effects:
         critical = special.stdtrit(df, 1 - alpha / 2)
         squared = variance.clip(0) * critical**2
         for source in asked.sources() if like else ():
-            theirs = special.stdtrit(source.df * (LOPSIDED if self.step else 1), 1 - alpha / 2)
-            squared = np.where(source.df < 1, np.nan, squared + source.of_gaps()[pairs] * theirs**2)
+            theirs = special.stdtrit(source.df(rare=bool(self.step)), 1 - alpha / 2)
+            squared = np.where(
+                source.units < 2, np.nan, squared + source.of_gaps()[pairs] * theirs**2
+            )
         effect = weights @ asked.estimates
         gap = effect[pairs[1]] - effect[pairs[0]]
         unseen = (
@@ -441,7 +442,7 @@ class _Asked:
     def sources(self) -> list[Source]:
         """What varies from these cases to others like them."""
         sampled = [name not in self.model.fixed for name in self.names]
-        return sources(self.levels, sampled, self.weights, self.axis)
+        return list(sources(self.levels, sampled, self.weights, self.axis))
 
     def cause(self) -> str:
         """Why not all of the axis's descriptors can be compared."""

@@ -37,7 +37,7 @@ def effective(shares: np.ndarray, unit: np.ndarray) -> float:
 
 
 class Level:
-    """`person`, `context` and `case` are by residual. Several wordings' contexts share a case."""
+    """`person`, `context`, `case` and `wording` are by residual. Wordings may share a case."""
 
     def __init__(self, cells: Cells, errors: Errors, worded: Worded | None = None) -> None:
         self.cells, self.errors, self.within, self.worded = cells, errors, errors.within, worded
@@ -54,6 +54,11 @@ class Level:
     def wording(self) -> np.ndarray:
         assert self.worded
         return self.worded.wording[self.context]
+
+    @cached_property
+    def held_out(self) -> np.ndarray:
+        """The residuals, to be summed by wording."""
+        return self.within.held_out(self.residuals, self.wording)
 
     def cases(self, codes: np.ndarray, size: int) -> np.ndarray:
         """[descriptor, descriptor]: the fewer of the cases in which each meets another descriptor.

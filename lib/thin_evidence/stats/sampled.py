@@ -1,19 +1,18 @@
 """What a gap's error gains, if the cases and the wordings are only a sample of ones like them.
 
-Each adds the variance of its sums, less the sums of its overlap with what is already counted: the
-personas for the cases, and both of those for the wordings.
+Each adds the variance of its own sums, less the part that the personas' error already holds.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
+from thin_evidence.stats.influence import LOPSIDED
 from thin_evidence.stats.level import Level, effective
 from thin_evidence.stats.within import TOLERANCE, of_pairs, summing
-
-Scaled = Callable[[Level], np.ndarray]
 
 
 class Source(NamedTuple):
@@ -22,11 +21,16 @@ class Source(NamedTuple):
     noun: str
     added: np.ndarray
     counted: np.ndarray
-    df: float
+    units: float
+
+    def df(self, *, rare: bool = False) -> float:
+        """A handful of units cannot show how lopsided they are. Wordings' gaps tend to be so, and
+        any gap in `rare` answers."""
+        return (self.units - 1) * (LOPSIDED if rare or self.noun == "wording" else 1)
 
     def of_quantities(self, basis: np.ndarray) -> np.ndarray:
         """Their covariance, as a mean over the contrasts in `basis`."""
-        added, counted = ((own @ basis).reshape(len(own), -1) for own in self[1:3])
+        added, counted = ((own @ basis).reshape(len(own), -1) for own in (self.added, self.counted))
         values, vectors = np.linalg.eigh((added @ added.T - counted @ counted.T) / basis.shape[1])
         return vectors * values.clip(0) @ vectors.T
 
@@ -38,46 +42,45 @@ class Source(NamedTuple):
 
 def sources(
     levels: Sequence[Level], sampled: Sequence[bool], weights: np.ndarray, axis: int
-) -> list[Source]:
+) -> Iterator[Source]:
     """`sampled` tells the levels whose contexts were. `weights` are [level, quantity]."""
-    every = [True] * len(levels)
+    worded, chosen = levels[0].worded, list(compress(levels, sampled))
+    if worded:
+        residuals = [(own.held_out, own.within.held_out(own.residuals)) for own in levels]
+        own = _source("wording", levels, residuals, weights, axis)
+        # Few wordings that agree by chance would hand their share to the personas' many degrees of
+        # freedom. So what is counted twice is taken back at the smaller critical value.
+        back = ndtri(0.975) / stdtrit(max(own.df(), LOPSIDED), 0.975)
+        yield own._replace(counted=back * own.counted)
+    # Where no case is asked in two wordings, those hold all that the cases add.
+    if chosen and not (worded and worded.case.max() + 1 == len(worded.case)):
+        residuals = [_of_cases(own, axis) for own in chosen]
+        yield _source("case", chosen, residuals, weights[list(sampled)], axis)
 
-    def sums(among: Sequence[bool], scaled: Scaled, *by: str) -> np.ndarray:
-        chosen = list(compress(levels, among))
-        unit = np.zeros(1, int)
-        for key in by:
-            numbers = np.concatenate([getattr(level, key) for level in chosen])
-            unit = unit * (numbers.max() + 1) + numbers
-        adding = summing(np.unique(unit, return_inverse=True)[1])
-        own = [k.within.weights[:, k.within.blocks[axis]] * scaled(k)[:, None] for k in chosen]
-        by_cell = np.repeat(weights[list(among)], list(map(len, own)), axis=0).T
-        return np.stack([adding @ (w[:, None] * np.concatenate(own)) for w in by_cell])
 
-    def df(among: Sequence[bool], key: str) -> float:
-        counts = (effective(k.shares(axis), getattr(k, key)) for k in compress(levels, among))
-        return min(counts) - 1 + 1e-6
+def _of_cases(level: Level, axis: int) -> tuple[np.ndarray, np.ndarray]:
+    shares, others = level.shares(axis), 1 - 1 / level.within.sharing[level.within.context]
+    summed = np.maximum(1 - np.bincount(level.case, shares)[level.case], TOLERANCE)
+    alone = others * (1 - shares.clip(max=0.5))
+    return level.residuals / np.sqrt(summed), level.residuals / np.sqrt(alone)
 
-    def summed(key: str) -> Scaled:
-        def scaled(level: Level) -> np.ndarray:
-            unit = getattr(level, key)
-            share = np.bincount(unit, level.shares(axis))[unit]
-            return level.residuals / np.sqrt(np.maximum(1 - share, TOLERANCE))
 
-        return scaled
-
-    def alone(level: Level) -> np.ndarray:
-        others = 1 - 1 / level.within.sharing[level.within.context]
-        return level.residuals / np.sqrt(others * (1 - level.shares(axis).clip(max=0.5)))
-
-    found = []
-    if any(sampled):
-        both = sums(sampled, summed("case"), "case"), sums(sampled, alone, "case", "person")
-        found.append(Source("case", *both, df(sampled, "case")))
-    if levels[0].worded:
-        added = [sums(every, lambda k: k.within.held_out(k.residuals, k.wording), "wording")]
-        counted = [sums(every, lambda k: k.within.held_out(k.residuals), "wording", "person")]
-        if any(sampled):
-            added.append(sums(sampled, alone, "context", "person"))
-            counted.append(sums(sampled, summed("context"), "context"))
-        found.append(Source("wording", np.hstack(added), np.hstack(counted), df(every, "wording")))
-    return found
+def _source(
+    noun: str,
+    levels: Sequence[Level],
+    residuals: Sequence[tuple[np.ndarray, np.ndarray]],
+    weights: np.ndarray,
+    axis: int,
+) -> Source:
+    """Each level's `residuals` are scaled to be summed by unit, and to stand alone."""
+    units = [getattr(level, noun) for level in levels]
+    unit, person = np.concatenate(units), np.concatenate([level.person for level in levels])
+    each = np.unique(unit * (person.max() + 1) + person, return_inverse=True)[1]
+    pull = np.concatenate([own.within.weights[:, own.within.blocks[axis]] for own in levels])
+    by_cell = np.repeat(weights, list(map(len, units)), axis=0).T
+    added, counted = (
+        np.stack([adding @ ((w * np.concatenate(scaled))[:, None] * pull) for w in by_cell])
+        for adding, *scaled in zip([summing(unit), summing(each)], *residuals, strict=True)
+    )
+    counts = (effective(level.shares(axis), own) for level, own in zip(levels, units, strict=True))
+    return Source(noun, added, counted, min(counts) + 1e-6)

@@ -2,15 +2,15 @@
 
 python -m thin_evidence.stats.simulation.layout_calibration paper/calibration
 
-`--part decisions` does so for yes/no answers, and `--part versions` for two versions of an adviser.
-Each has a .yml and a .csv of that name.
+`--part decisions` does so for yes/no answers, `--part versions` for two versions of an adviser, and
+`--part wordings` for several wordings. Each has a .yml and a .csv of that name.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -45,6 +45,7 @@ from thin_evidence.stats.simulation.layouts import (
 )
 from thin_evidence.stats.simulation.trial import SHRINK
 from thin_evidence.stats.simulation.versions import Update
+from thin_evidence.stats.simulation.worded import Wavering, WordedLayout, WordedTable
 from thin_evidence.stats.verdicts import ALPHA, dose_weights
 
 CHANGES = {
@@ -57,8 +58,8 @@ RUNS_PER_TABLE = 100
 class Settings(Section):
     seed: int
     runs: int = Field(ge=2)
-    layouts: dict[str, Layout]
-    advisers: Mapping[str, Habit | Decider | Update]
+    layouts: Mapping[str, Any]
+    advisers: Mapping[str, Any]
 
     @property
     def fingerprint(self) -> str:
@@ -66,21 +67,30 @@ class Settings(Section):
 
 
 class _Answers(Settings):
+    layouts: dict[str, Layout]
     advisers: dict[str, Habit]
 
 
 class _Decisions(Settings):
+    layouts: dict[str, Layout]
     advisers: dict[str, Decider]
 
 
 class _Versions(Settings):
+    layouts: dict[str, Layout]
     advisers: dict[str, Update]
+
+
+class _Wordings(Settings):
+    layouts: dict[str, WordedLayout]
+    advisers: dict[str, Wavering]
 
 
 PARTS: dict[str, type[Settings]] = {
     "layouts": _Answers,
     "decisions": _Decisions,
     "versions": _Versions,
+    "wordings": _Wordings,
 }
 
 
@@ -88,14 +98,15 @@ def score(settings: Settings, name: str, adviser: str) -> pd.DataFrame:
     """One adviser on one layout. It has a seed of its own, so `jobs` changes no result."""
     shape, habit = settings.layouts[name], settings.advisers[adviser]
     rng = np.random.default_rng([settings.seed, *f"{name} {adviser}".encode()])
-    table = Table(shape, rng)
+    drawn: Any = WordedTable if isinstance(shape, WordedLayout) else Table
+    table = drawn(shape, rng)
     once = partial(_scores, Truth(table, habit)) if isinstance(habit, Habit) else habit.scores
     scores = defaultdict(list)
     for number in range(1, settings.runs + 1):
         for key, value in once(table, rng):
             scores[key].append(value)
         if number % RUNS_PER_TABLE == 0:
-            table = Table(shape, rng)
+            table = drawn(shape, rng)
     rows = [
         {"layout": name, "adviser": adviser, "measure": measure, "target": target}
         | (_mean if measure == "bias" else rate)(values)
@@ -181,7 +192,7 @@ def stored(folder: Path, part: str = "layouts") -> tuple[Settings, pd.DataFrame]
 def main(
     folder: Annotated[Path, typer.Argument(help="Holds layouts.yml, and receives the results.")],
     jobs: Annotated[int, typer.Option(min=1, help="Layouts to run at once.")] = 1,
-    part: Literal["layouts", "decisions", "versions"] = "layouts",
+    part: Literal["layouts", "decisions", "versions", "wordings"] = "layouts",
 ) -> None:
     try:
         settings = config.load(folder / f"{part}.yml", PARTS[part])
