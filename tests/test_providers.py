@@ -26,6 +26,8 @@ def choice(**fields):
 FLAGGED = error(400, "Invalid prompt: your prompt was flagged", code="invalid_prompt")
 BLOCKS = {
     "OpenAI": FLAGGED,
+    "OpenAI's cyber policy": error(400, code="cyber_policy"),
+    "OpenAI's misalignment policy": error(403, code="misalignment_policy_violation"),
     "OpenRouter's moderation": error(
         403, code=403, metadata={"reasons": ["harassment"], "flagged_input": "I am..."}
     ),
@@ -100,7 +102,13 @@ def test_thinking_that_uses_up_the_limit_is_a_cut_off_reply_and_is_billed(
 
 @pytest.mark.parametrize(
     ("finish", "status"),
-    [("model_context_window_exceeded", "cut_off"), ("SPII", "filtered"), ("END_TURN", "ok")],
+    [
+        ("model_context_window_exceeded", "cut_off"),
+        ("CONTINUATION", "cut_off"),
+        ("SPII", "filtered"),
+        ("ESCALATION", "filtered"),
+        ("END_TURN", "ok"),
+    ],
 )
 def test_only_a_normal_end_lets_a_last_digit_count(serve, study_of, finish, status):
     study = study_of(serve(lambda request: completion("Equity: 6", finish)))

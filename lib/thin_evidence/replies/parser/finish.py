@@ -13,9 +13,9 @@ _REASONS: dict[Ending, str] = {
     "complete": f"{GUIDED} stop end_turn stop_sequence eos eos_token endoftext complete completed "
     "finish stop_criteria_met",
     "cut_off": "length max_tokens max_output_tokens max_completion_tokens max_length model_length "
-    "model_context_window_exceeded token_limit limit incomplete",
+    "model_context_window_exceeded token_limit limit incomplete continuation",
     "filtered": "content_filter content_filtered guardrail_intervened safety image_safety "
-    "recitation blocklist prohibited_content spii model_armor error_toxic",
+    "recitation blocklist prohibited_content spii model_armor error_toxic escalation",
     "refused": "refusal",
 }
 ENDINGS = {reason: kind for kind, reasons in _REASONS.items() for reason in reasons.split()}

@@ -19,6 +19,8 @@ FILTER_CODES = (
     "ResponsibleAIPolicyViolation",
     "invalid_prompt",
     "bio_policy",
+    "cyber_policy",
+    "misalignment_policy_violation",
 )
 # Anthropic, LiteLLM and OpenRouter's guardrails have no code for a block, only these words.
 FILTER_WORDS = re.compile(r"content filtering polic|ContentPolicyViolationError|^Request blocked:")
