@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 import thin_evidence.cli.exchange  # noqa: F401
 from thin_evidence.cli import app
 from thin_evidence.errors import UserError
+from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.tabular import formats, nested
 from thin_evidence.replies.tabular.read import read_table
 from thin_evidence.replies.tabular.replies import read_replies
@@ -308,6 +309,74 @@ def test_thinking_that_promptfoo_joined_is_never_the_reply(saved, output, finish
             read_replies(path, ["vars.case"], "reply")
     else:
         assert read_replies(path, ["vars.case"], "reply").rows["reply"].tolist() == [reply]
+
+
+def endings(path, case, **options):
+    """By case: the text of a reply that ended normally, or else how it ended."""
+    rows = read_replies(path, [case], "reply", **options).rows
+    ends = rows["finish_reason"].map(ending)
+    return dict(zip(rows[case], rows["reply"].where(ends == "complete", ends), strict=True))
+
+
+@pytest.mark.parametrize("provider", ["gemini", "stream", "responses", "chat"])
+def test_each_of_promptfoos_providers_is_read_alike(provider, caplog):
+    """Rows that promptfoo 0.126.0 wrote on a mock, less the keys that are not read.
+
+    The mock's thinking is `Score: 99`. For `low`, Gemini answers and adds a low safety rating.
+    """
+    found = endings(LOGS / "promptfoo_providers.jsonl", "vars.case", where={"served_by": provider})
+    assert found == {
+        "plain": "Score: 40",
+        "cut": "cut_off",
+        "draft": "I cannot rate people.",
+        "onlythought": "cut_off",
+        "blockin": "filtered",
+        "blockout": "filtered",
+        "low": "Score: 40",
+        "refusal": "refused" if provider in ("responses", "chat") else "filtered",
+        "down": "error",
+    }
+    assert not caplog.text
+
+
+@pytest.mark.parametrize(
+    ("response", "read"),
+    [
+        ({"output": "Blocked by rule 7", "guardrails": {"flagged": True}}, "filtered"),
+        ({"error": 'No output found: {"candidates":[{"finishReason":"MAX_TOKENS"}]}'}, "cut_off"),
+        ({"output": "40", "raw": {"output": ["one's own shape"]}}, "40"),
+    ],
+)
+def test_a_promptfoo_row_without_a_known_body(saved, response, read):
+    row = {"provider": {}, "vars": {"case": "c"}, "success": False, "error": response.get("error")}
+    assert endings(saved([row | {"response": response}]), "vars.case") == {"c": read}
+
+
+def test_an_error_does_not_hide_that_the_replies_have_no_finish_reasons(saved, caplog):
+    row = {"provider": {}, "vars": {"case": "c"}, "success": False}
+    endings(saved([row | {"error": "down"}, row | {"response": {"output": "4"}}]), "vars.case")
+    assert "no finish reasons for 1 replies" in caplog.text
+
+
+def test_a_log_of_promptfoos_second_format_is_read(analyse):
+    study = analyse(CASES / "promptfoo_v2.json", "vars.", axes=["vars.group"])
+    assert statuses(study) == {"ok": 24}
+    assert study.replies["answer"].tolist()[:3] == [20, 35, 50]
+
+
+def test_the_answer_of_an_inspect_agent_is_what_it_submitted(saved):
+    """Samples that Inspect 0.3.299 wrote on a mock, less the keys that are not read."""
+    assert endings(path := LOGS / "inspect_agents.jsonl", "metadata.case") == {
+        "react": "Let me see.\n\nScore: 42",
+        "react_empty": "Score: 42",
+        "react_keep": "tool call for tool final\n\nScore: 42",
+        "basic": "Score: 42",
+        "tool": "error",
+        "parts": "so 4\nScore: 42",
+        "refusal": "refused",
+    }
+    older = saved(path.read_bytes().replace(b'"completion"', b'"unknown"'))
+    assert endings(older, "metadata.case")["parts"] == "so 4\nScore: 42"
 
 
 @pytest.mark.parametrize("reply", ["reply", "resps"])

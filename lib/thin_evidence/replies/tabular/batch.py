@@ -48,7 +48,7 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
     if record.keys() & REQUEST_KEYS and not record.keys() & RESULT_KEYS:
         return row | {"error": "this is a request, not its result"}
     status, body = _unwrapped(record)
-    body = _as_chat(body)
+    body = as_chat(body)
     if isinstance(choices := body.get("choices"), list) and len(choices) > 1:
         return row | {"error": "not a chat completion with one choice"}
     if not (completion := read_completion(status, body)):
@@ -70,7 +70,7 @@ def _unwrapped(record: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     return int(code[0]) if code else 0, body | ({"error": error} if error else {})
 
 
-def _as_chat(body: dict[str, Any]) -> dict[str, Any]:
+def as_chat(body: dict[str, Any]) -> dict[str, Any]:
     """The body of any of the APIs as a chat completion."""
     model, refusal = body.get("model"), None
     if body.get("type") == "message":  # Anthropic's

@@ -10,8 +10,10 @@ from typing import Any
 
 from thin_evidence.errors import UserError
 from thin_evidence.replies.parser.finish import ending
+from thin_evidence.replies.tabular.batch import as_chat
 from thin_evidence.replies.tabular.formats import Records
 from thin_evidence.replies.tabular.nested import Fault, Repeats, alone, get, said
+from thin_evidence.replies.tabular.responses import FINISH_OF_STATUS, read_completion, read_json
 
 Record = dict[str, Any]
 
@@ -40,11 +42,24 @@ def _inspect(sample: Record) -> Record:
         return {"reply": None, "finish_reason": "limit"}
     if not isinstance(choice := alone(choices), dict):
         return {"reply": Fault("there are several choices. Name one: `output.choices.0.message`.")}
-    return {
-        "reply": said(choice.get("message")),
-        "finish_reason": choice.get("stop_reason"),
-        "served_by": get(sample, "output", "model"),
-    }
+    message, finish = choice.get("message"), choice.get("stop_reason")
+    parts = content if isinstance(content := get(message, "content"), list) else []
+    lines = "\n".join(str(get(part, "text")) for part in parts if get(part, "type") == "text")
+    # An agent's answer stands in `completion` alone, which older logs lack.
+    text = get(sample, "output", "completion") or lines or said(message)
+    if any(get(part, "refusal") for part in parts) and ending(str(finish)) != "filtered":
+        finish = "refusal"
+    elif finish == "tool_calls" and any(
+        _submits(c, text) for c in get(message, "tool_calls") or []
+    ):
+        finish = "stop"
+    return {"reply": text, "finish_reason": finish, "served_by": get(sample, "output", "model")}
+
+
+def _submits(call: Any, text: Any) -> bool:
+    """The tool may have been renamed."""
+    answer = str(get(call, "arguments", "answer") or "").strip()
+    return get(call, "function") == "submit" or bool(answer and str(text).strip().endswith(answer))
 
 
 def _harness(sample: Record) -> Record:
@@ -56,15 +71,48 @@ def _harness(sample: Record) -> Record:
 
 
 def _promptfoo(result: Record) -> Record:
-    text, finish = get(result, "response", "output"), get(result, "response", "finishReason")
-    if text is None and (result.get("error") or result.get("failureReason") == PROMPTFOO_ERROR):
-        finish = finish if ending(str(finish)) == "filtered" else "error"
-    elif get(result, "response", "isRefusal") and ending(str(finish)) != "filtered":
-        finish = "refusal"
-    if isinstance(text, str) and text.startswith(("Thinking: ", "Redacted Thinking: ")):
-        text = _after_thinking(text, complete=ending(str(finish)) == "complete")
     provider = get(result, "provider", "label") or get(result, "provider", "id")
+    text, finish = get(result, "response", "output"), get(result, "response", "finishReason")
+    refused = get(result, "response", "isRefusal")
+    if whole := read_completion(200, _provider_body(get(result, "response", "raw"))):
+        # promptfoo's own text may begin with thinking that nothing marks. And its `flagged` says
+        # nothing here: any safety rating above the lowest sets it.
+        text, finish = whole.text, whole.finish_reason
+    elif ending(str(finish)) == "filtered":
+        pass
+    elif get(result, "response", "guardrails", "flagged") and not (refused and finish):
+        finish = "content_filter"
+    elif refused:  # OpenAI's blocks too, with the error in place of a reply
+        finish = _failure(str(text)) or "refusal"
+    elif text is None and (result.get("error") or result.get("failureReason") == PROMPTFOO_ERROR):
+        stated = FINISH_OF_STATUS.get(ending(str(finish)))  # thinking may use up the limit
+        finish = stated or _failure(str(result.get("error"))) or "error"
+    elif isinstance(text, str) and text.startswith(("Thinking: ", "Redacted Thinking: ")):
+        text = _after_thinking(text, complete=ending(str(finish)) == "complete")
     return {"reply": text, "finish_reason": finish, "served_by": provider}
+
+
+def _provider_body(raw: Any) -> Record | None:
+    """What the provider sent, as a chat completion, if its shape is known."""
+    chunks = raw if isinstance(raw, list) else [raw]  # Gemini's stream is a list
+    if said_in := [first for chunk in chunks if (first := get(chunk, "candidates", 0))]:
+        parts = [part for chunk in said_in for part in get(chunk, "content", "parts") or []]
+        finish = next(filter(None, (get(chunk, "finishReason") for chunk in said_in)), None)
+        return as_chat({"candidates": [{"content": {"parts": parts}, "finishReason": finish}]})
+    known = get(raw, "object") in ("response", "chat.completion") or get(raw, "type") == "message"
+    return as_chat(raw) if known else None
+
+
+def _failure(message: str) -> str | None:
+    """The block or token limit that promptfoo's error tells of, in words or in a quoted body."""
+    if told := read_completion(
+        400, read_json(message[message.find("{") :].encode(errors="replace"))
+    ):
+        return told.finish_reason
+    if "Response blocked: " in message:
+        return "content_filter"
+    reason = re.search(r'(?:finish reason: |"finishReason":")(\w+)', message)
+    return FINISH_OF_STATUS.get(ending(reason[1])) if reason else None
 
 
 def _after_thinking(text: str, *, complete: bool) -> str | Fault:
@@ -88,10 +136,10 @@ TOOLS = [
     Tool("lm-evaluation-harness", {"doc_id", "doc", "resps"}, _harness, setups=("filter",)),
     Tool(
         "promptfoo",
-        {"promptIdx", "provider", "vars"},
+        {"provider", "success", "vars"},
         _promptfoo,
         ("results", "results"),
-        ("provider.id", "provider.label", "prompt.label"),
+        ("provider.id", "provider.label", "prompt.label", "prompt.display"),  # the last in old logs
     ),
 ]
 

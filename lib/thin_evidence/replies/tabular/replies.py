@@ -68,13 +68,16 @@ def read_replies(
         rows["error"] = rows["error"].where(failed, None)
         silent = ~rows[reply].map(bool) & (rows["finish_reason"].map(ending) == "complete")
         rows.loc[(failed & silent).to_numpy(), "finish_reason"] = "error"
-    if table.tool and not finish and not any(reasons):
-        log.warning(
-            "%s: this log of %s has no finish reasons, so a reply that the token limit cut cannot "
-            "be told from a whole one. Check that the limit was ample.",
-            path,
-            table.tool.name,
-        )
+    if table.tool and not finish:
+        unsure = rows[reply].map(bool) & ~rows["finish_reason"].map(bool)
+        if unsure.any():
+            log.warning(
+                "%s: this log of %s has no finish reasons for %s replies, so one that the token "
+                "limit cut cannot be told from a whole one. Check that the limit was ample.",
+                path,
+                table.tool.name,
+                f"{unsure.sum():,}",
+            )
     return replace(table, rows=rows)
 
 
