@@ -15,7 +15,9 @@ from endpoint_fixtures import PROMPTS, stored
 from mock_server import answer_to, completion, error, sound
 from thin_evidence.asking import collect as collecting
 from thin_evidence.asking.collect import ask, collect
+from thin_evidence.asking.endpoint import server as exchanges
 from thin_evidence.asking.endpoint.adviser import EndpointAdviser
+from thin_evidence.asking.endpoint.server import FIRST_PAUSE
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.responses import retry_after
 from thin_evidence.study.record import recorded_study
@@ -223,6 +225,11 @@ def test_one_bad_prompt_does_not_hold_up_the_others(serve, study_of):
     assert len(stored(study)) == PROMPTS - 1
 
 
+def gemini_limit(delay, period="Minute"):
+    quota = {"violations": [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel"}]}
+    return 429, [error(429, code=429, details=[quota, {"retryDelay": delay}])[1]]
+
+
 @pytest.mark.parametrize(
     ("response", "cure"),
     [
@@ -230,6 +237,8 @@ def test_one_bad_prompt_does_not_hold_up_the_others(serve, study_of):
         (error(404, "no such model"), "no such model.*Check `model`"),
         (error(429, code="insufficient_quota"), "quota"),
         (error(429, headers={"Retry-After": "7200"}), "pause of 120 minutes"),
+        (gemini_limit("7200.5s"), "pause of 120 minutes"),
+        (gemini_limit("9s", "Day"), "day's quota"),
     ],
 )
 def test_a_fault_of_the_whole_run_costs_one_request(serve, study_of, response, cure):
@@ -243,6 +252,23 @@ def test_no_request_is_sent_before_retry_after_has_passed(serve, study_of):
     server = serve(lambda r: sound(r) if r.number else error(429, headers={"Retry-After": "1"}))
     collect(study_of(server))
     assert server.requests[1].time - server.requests[0].time >= 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "tries"), [(gemini_limit("60.5s"), 2), (error(429), 8)], ids=["stated", "unstated"]
+)
+def test_a_quota_of_one_minute_is_waited_out(serve, study_of, monkeypatch, refusal, tries):
+    waited = []
+
+    def await_turn(self, pause, stop):
+        waited.append(max(pause, self._quiet_until - time.monotonic()))
+
+    server = serve(lambda request: sound(request) if sum(waited) > 60 else refusal)
+    monkeypatch.setattr(exchanges, "FIRST_PAUSE", FIRST_PAUSE)
+    monkeypatch.setattr(exchanges.random, "uniform", min)
+    monkeypatch.setattr(exchanges.Server, "_await_turn", await_turn)
+    assert collect(study_of(server)) == PROMPTS
+    assert len(server.requests) == PROMPTS - 1 + tries
 
 
 def test_retry_after_is_read_in_each_of_its_forms():

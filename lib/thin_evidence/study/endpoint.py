@@ -41,7 +41,7 @@ class Endpoint(Section):
     body: dict[str, Any] = {}
 
     concurrency: int = Field(8, ge=1, le=256)
-    retries: int = Field(6, ge=0, le=100)
+    retries: int = Field(7, ge=0, le=100)  # whose pauses outlast a quota of one minute
     timeout: float = Field(120, gt=0, le=86_400)
     max_prompts: int | None = Field(None, ge=1)
     max_total_tokens: int | None = Field(None, ge=1)

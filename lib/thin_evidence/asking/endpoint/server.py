@@ -186,7 +186,7 @@ class Server:
                 failure = self._refused(response, data)
                 if not (status in PASSING or status == 200 or status >= 500):
                     raise failure
-                if not failure.general and self._pause(response):
+                if not failure.general and self._pause(response, data):
                     own_pause = 0.0
                 # While others get through, a rate limit is a queue, however often it is met.
                 failures += not (status == 429 and failures and self._completed > served)
@@ -202,9 +202,9 @@ class Server:
         if stop.is_set():
             raise Stopped
 
-    def _pause(self, response: httpx2.Response) -> bool:
+    def _pause(self, response: httpx2.Response, data: Any) -> bool:
         """Hold back every thread for as long as the server asks."""
-        seconds = responses.retry_after(response.headers)
+        seconds = responses.retry_after(response.headers, data)
         if not seconds:
             return False
         if seconds > LONGEST_RETRY_AFTER:
@@ -247,6 +247,9 @@ class Server:
             )
         if "insufficient_quota" in responses.error_codes(data) or status == 402:
             return NoReply("the account's quota is used up. Add credit.", general=True)
+        # Gemini asks for a pause of under a minute even then.
+        if "PerDay" in str(responses.error_details(data, "violations")):
+            return NoReply("the day's quota is used up. Wait a day, or raise it.", general=True)
         # A 401 often quotes a part of the key, which no search for the whole would find.
         said = "" if status == 401 else self._quoted(responses.error_message(data, response.text))
         cure = CURES.get(status, "Check the server's log, and the parameters that it names.")

@@ -11,7 +11,7 @@ from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
 from thin_evidence.replies.parser.finish import ENDINGS, ending
-from thin_evidence.replies.tabular.nested import get, text_of
+from thin_evidence.replies.tabular.nested import alone, get, text_of
 
 # Error codes for a block, besides those that are also finish reasons.
 FILTER_CODES = (
@@ -50,7 +50,7 @@ class Completion:
 
 def read_json(content: bytes) -> Any:
     try:
-        return json.loads(content.decode(errors="replace"))
+        return alone(json.loads(content.decode(errors="replace")))  # Gemini lists its one error
     except (ValueError, RecursionError):
         return None
 
@@ -133,11 +133,19 @@ def error_message(body: Any, text: str) -> str:
     return next(filter(None, (_text(get(body, *place)) for place in places)), text)
 
 
-def retry_after(headers: Mapping[str, str]) -> float | None:
+def error_details(body: Any, key: str) -> list[Any]:
+    """What Google's errors say under `key`."""
+    details = get(body, "error", "details")
+    return [found for d in details if (found := get(d, key))] if isinstance(details, list) else []
+
+
+def retry_after(headers: Mapping[str, str], body: Any = None) -> float | None:
     """The seconds that a server asks us to wait: in milliseconds, in seconds or as a date."""
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1.0)):
+    stated = [(headers.get("retry-after-ms", ""), 0.001), (headers.get("retry-after", ""), 1.0)]
+    stated += [(str(delay).removesuffix("s"), 1.0) for delay in error_details(body, "retryDelay")]
+    for text, unit in stated:
         with suppress(ValueError):
-            if math.isfinite(value := float(headers.get(name, ""))) and value >= 0:
+            if math.isfinite(value := float(text)) and value >= 0:
                 return value * unit
     with suppress(ValueError, OverflowError):
         if date := parsedate_tz(headers.get("retry-after", "")):
