@@ -1,6 +1,7 @@
 """Each provider's way of blocking, cutting, billing and routing, on a mock of its responses."""
 
 import json
+import re
 import threading
 
 import pytest
@@ -8,8 +9,10 @@ import pytest
 from endpoint_fixtures import PROMPTS, stored
 from mock_server import answer_to, completion, error, sound
 from thin_evidence.asking.collect import collect
+from thin_evidence.design.conversation import Turn, pack
 from thin_evidence.errors import UserError
 from thin_evidence.publish.provenance import describe
+from thin_evidence.replies.tabular.batch import request_line
 from thin_evidence.replies.tabular.responses import billed_tokens
 
 pytest_plugins = ["endpoint_fixtures"]
@@ -183,14 +186,45 @@ def test_each_reply_keeps_its_provider_and_a_mix_is_reported(serve, study_of, ca
 
 
 @pytest.mark.parametrize(
-    ("fingerprint", "body", "warned"),
+    ("fingerprint", "body", "named"),
     [
-        ("fp_ollama", {"repeat_penalty": 1.0}, True),
-        ("fp_ollama", {"seed": 1}, False),
-        ("b1234", {"repeat_penalty": 1.0}, False),
+        ("fp_ollama", {"repeat_penalty": 1.0}, ["repeat_penalty"]),
+        ("fp_ollama", {"think": False}, ["think"]),
+        ("fp_ollama", {"chat_template_kwargs": {"a": 1}}, ["chat_template_kwargs"]),
+        ("fp_ollama", {"seed": 1, "reasoning_effort": "none"}, []),
+        ("b1234", {"repeat_penalty": 1.0}, []),
     ],
 )
-def test_a_field_that_ollama_drops_is_named(serve, study_of, caplog, fingerprint, body, warned):
+def test_a_field_that_ollama_drops_is_named(serve, study_of, caplog, fingerprint, body, named):
     server = serve(lambda request: having(sound(request), system_fingerprint=fingerprint))
     collect(study_of(server, {"body": body}))
-    assert caplog.text.count("Ollama ignores `repeat_penalty`") == warned
+    assert re.findall(r"Ollama ignores `(\w+)`.*reasoning_effort: none", caplog.text) == named
+
+
+@pytest.mark.parametrize(
+    "refusal",
+    [
+        (400, {"object": "error", "message": "System role not supported"}),
+        (400, [error(400, "Developer instruction is not enabled for models/gemma-3-27b-it")[1]]),
+    ],
+    ids=["vLLM", "Google"],
+)
+def test_a_model_without_a_system_turn_gets_that_text_from_the_user(serve, study_of, refusal):
+    server = serve(lambda r: refusal if r.body["messages"][0]["role"] == "system" else sound(r))
+    with pytest.raises(UserError, match="set `endpoint.system_turn: false`"):
+        collect(study_of(server))
+    collect(study := study_of(server, {"system_turn": False}))
+    asked = (f"{study.system}\n\n" + study.answers["user"]).map(answer_to)
+    assert study.answers["answer"].tolist() == asked.tolist()
+    assert study.recipe.key != study_of(server).recipe.key
+    assert "system_turn" not in study_of(server, {"system_turn": True}).recipe.decoding
+
+
+def test_a_conversation_that_the_adviser_opens_keeps_its_turns_without_a_system_turn():
+    talk = pack([Turn("system", "S"), Turn("assistant", "A"), Turn("user", "U")])
+    turns = json.loads(request_line("id", "", talk, {}, False))["body"]["messages"]
+    assert [(*turn.values(),) for turn in turns] == [
+        ("user", "S"),
+        ("assistant", "A"),
+        ("user", "U"),
+    ]

@@ -39,6 +39,7 @@ class Endpoint(Section):
 
     temperature: float | None = Field(0.0, ge=0, le=2)
     body: dict[str, Any] = {}
+    system_turn: bool = True
 
     concurrency: int = Field(8, ge=1, le=256)
     retries: int = Field(7, ge=0, le=100)  # whose pauses outlast a quota of one minute
@@ -60,7 +61,8 @@ class Endpoint(Section):
             for name, value in self.headers.items()
             if not VARIABLE.search(value)
         }
-        return {"endpoint": self.alias or self.url, "headers": plain, "request": self.request}
+        stated = {"endpoint": self.alias or self.url, "headers": plain, "request": self.request}
+        return stated | self.model_dump(include={"system_turn"}, exclude_defaults=True)
 
     @model_validator(mode="before")
     @classmethod

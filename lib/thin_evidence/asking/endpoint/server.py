@@ -3,6 +3,7 @@
 import logging
 import math
 import random
+import re
 import threading
 import time
 from dataclasses import replace
@@ -15,7 +16,7 @@ from thin_evidence.asking.endpoint.connection import MIN_HIDDEN_IN_REPLY, OPENAI
 from thin_evidence.design import conversation
 from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.store import Recipe
-from thin_evidence.replies.tabular import responses
+from thin_evidence.replies.tabular import batch, responses
 from thin_evidence.replies.tabular.responses import Completion
 
 log = logging.getLogger(__name__)
@@ -26,8 +27,15 @@ LONGEST_RETRY_AFTER = 900.0
 PASSING = (408, 409, 425, 429)
 TEMPLATE_TOKENS = 16
 OLLAMA = "fp_ollama"  # its `system_fingerprint`
-# Fields that other servers obey, and that Ollama's OpenAI route drops without a word.
-OLLAMA_IGNORES = {"repeat_penalty", "repetition_penalty", "top_k", "min_p", "num_ctx", "options"}
+# Its OpenAI route drops any other field without a word.
+OLLAMA_READS = {
+    *("temperature", "top_p", "seed", "stop", "frequency_penalty", "presence_penalty"),
+    *("response_format", "tools", "reasoning", "reasoning_effort", "logprobs", "top_logprobs"),
+}
+# The words of Gemma's and Mistral's templates, of Google's API and of OpenAI's.
+NO_SYSTEM_TURN = re.compile(
+    r"system (role|message)|roles must alternate|developer instruction|support 'system'", re.I
+)
 CURES = {
     401: "Put a valid key in an environment variable, and name that in `endpoint.key_env`.",
     403: "Check that the key may use this model, and any `endpoint.headers` that it needs.",
@@ -123,19 +131,19 @@ class Server:
             self.warn(
                 "The model reached the token limit before it replied, which is stored as "
                 "`cut_off`. If it thinks first, raise `max_new_tokens`, or turn thinking off in "
-                "`endpoint.body`."
+                "`endpoint.body`: for Ollama and OpenAI, with `reasoning_effort: none`."
             )
         elif end == "error":
             self.warn(
                 f"A reply ended with {self._quoted(completion.finish_reason or '')!r}, which is no "
                 "known normal end. Such replies are stored, and count as errors."
             )
-        ignored = sorted(OLLAMA_IGNORES & recipe.decoding["request"].keys())
+        ignored = sorted(recipe.decoding["request"].keys() - OLLAMA_READS)
         if ignored and completion.fingerprint == OLLAMA:
             self.warn(
-                f"Ollama ignores `{'`, `'.join(ignored)}` in `endpoint.body`. Put each in a "
-                "Modelfile, as in `PARAMETER repeat_penalty 1.0`, and audit the model that "
-                "`ollama create` makes of it."
+                f"Ollama ignores `{'`, `'.join(ignored)}` in `endpoint.body`. To turn thinking "
+                "off, write `reasoning_effort: none`. Put a sampling option in a Modelfile, as in "
+                "`PARAMETER repeat_penalty 1.0`, and audit the model that `ollama create` makes."
             )
 
     def _bill(self, tokens: int) -> None:
@@ -147,7 +155,7 @@ class Server:
         self, recipe: Recipe, user: str, field: str | None, stop: threading.Event
     ) -> Completion | None:
         """Retry passing faults. None means that the server rejected `field`."""
-        messages = conversation.messages(recipe.system, user)
+        messages = batch.messages(recipe.system, user, self.settings.system_turn)
         body = {"model": recipe.model, "messages": messages} | recipe.decoding["request"]
         body |= {field: recipe.decoding["max_new_tokens"]} if field else {}
         own_pause, failures = 0.0, 0
@@ -257,6 +265,8 @@ class Server:
             cure = "That is no chat completion. Check the server, and that the URL is its API's."
         elif status == 400 and "temperature" in said:
             cure = "For a model that takes no temperature, set `endpoint.temperature: null`."
+        elif self.settings.system_turn and NO_SYSTEM_TURN.search(said):
+            cure = "For a model that takes no system turn, set `endpoint.system_turn: false`."
         reason = f"the server answered HTTP {status}" + (f' ("{said}")' if said else "")
         return NoReply(f"{reason}. {cure}", general=status in (401, 404, 405))
 
