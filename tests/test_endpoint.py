@@ -1,6 +1,7 @@
 """What a server's replies and faults become in the store."""
 
 import itertools
+import json
 import logging
 import os
 import signal
@@ -20,6 +21,7 @@ from thin_evidence.asking.endpoint.adviser import EndpointAdviser
 from thin_evidence.asking.endpoint.server import FIRST_PAUSE
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.responses import retry_after
+from thin_evidence.study import Study
 from thin_evidence.study.record import recorded_study
 
 pytest_plugins = ["endpoint_fixtures"]
@@ -48,6 +50,29 @@ def test_a_request_holds_the_prompts_greedy_decoding_and_typed_extra_fields(serv
         "top_k": 1,
         "kwargs": {"think": False, "mode": "low"},
     }
+
+
+def with_body(study, body):
+    lines = study.path.read_text().replace("body: {}", f"body: {body}")
+    study.path.write_text(lines)
+    return Study(study.path, study.out)
+
+
+def test_quoted_values_are_sent_as_text_and_the_recorded_copy_finds_their_replies(serve, study_of):
+    schema = {"type": ["integer", "null"], "enum": ["1", 2, None, "[]", "né", True], "min": 1e-05}
+    body = f"""{{schema: {json.dumps(schema)}, user: '7', stop: '"1"', wrapped: '[1]', seed: 1}}"""
+    collect(study := with_body(study_of(server := serve(), {"body": {}}), body))
+    meant = {"schema": schema, "user": "7", "stop": "1", "wrapped": [1], "seed": 1}
+    assert json.dumps({key: server.requests[0].body[key] for key in meant}) == json.dumps(meant)
+    assert recorded_study(study.out).recipe.key == study.recipe.key
+
+
+def test_a_recorded_copy_that_quotes_its_numbers_finds_its_replies(serve, study_of):
+    collect(study := study_of(serve(), {"body": {"seed": 1}}))
+    copy = study.out / "study" / "params.yml"
+    before, _, after = copy.read_text().partition("    seed: 1\n")
+    copy.write_text(f"{before}    seed: '1'\n{after}")
+    assert len(stored(recorded_study(study.out))) == PROMPTS
 
 
 def test_a_pasted_full_url_keeps_its_api_version(serve, study_of):

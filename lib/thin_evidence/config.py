@@ -39,6 +39,10 @@ class Misplaced(ValueError):
         self.place = place
 
 
+class Quoted(str):
+    """A scalar whose quotes say that it is text, for a key that takes any type."""
+
+
 def read_text(path: Path) -> str:
     """Read a small text file as editors save it: UTF-8, UTF-16 or Windows-1252, any line ending."""
     try:
@@ -171,7 +175,8 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, depth + 1) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
-        return None if node.tag.endswith(":null") else node.value
+        text = Quoted(node.value) if node.style and _is_quoted(node) else node.value
+        return None if node.tag.endswith(":null") else text
     mapping: dict[str, Any] = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode):
@@ -180,6 +185,14 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
             raise UserError(f"{_where(key)}: `{key.value}` is given twice. Keep one.")
         mapping[key.value] = _plain(value, depth + 1)
     return mapping
+
+
+def _is_quoted(node: Any) -> bool:
+    file = Path(node.start_mark.name).absolute()
+    # A study's recorded copy may have any number in quotes, and must still find its replies.
+    if file.match("study/params.yml") and file.with_name("design.yml").exists():
+        return False
+    return node.style == '"' or (node.style == "'" and node.value[:1] not in '"[{')  # or wraps JSON
 
 
 def _check_commas(node: yaml.CollectionNode) -> None:

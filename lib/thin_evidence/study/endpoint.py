@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from thin_evidence.config import Section
+from thin_evidence.config import Quoted, Section
 from thin_evidence.replies.store import digest
 
 # Capitals only: many keys are valid identifiers, and one pasted here would be echoed as a name.
@@ -137,6 +137,12 @@ class Endpoint(Section):
     def _without_values(self, headers: dict[str, str]) -> dict[str, str]:
         return {k: v if VARIABLE.search(v) else _concealed(v) for k, v in headers.items()}
 
+    @field_serializer("body")
+    def _as_json(self, body: dict[str, Any]) -> dict[str, Any]:
+        """So that a study's recorded copy tells the text `1` from the number."""
+        fields = _typed(body).items()
+        return {k: json.dumps(v) if isinstance(v, str | list | dict) else v for k, v in fields}
+
     def __repr_args__(self) -> Any:
         return self.model_dump(exclude_unset=True).items()
 
@@ -156,6 +162,8 @@ def _typed(value: Any) -> Any:
         return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
+    if isinstance(value, Quoted):
+        return str(value)
     if not isinstance(value, str):
         return value
     try:
