@@ -175,7 +175,7 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_plain(item, depth + 1) for item in node.value]
     if not isinstance(node, yaml.MappingNode):
-        text = Quoted(node.value) if node.style and _is_quoted(node) else node.value
+        text = Quoted(node.value) if _is_quoted(node) else node.value
         return None if node.tag.endswith(":null") else text
     mapping: dict[str, Any] = {}
     for key, value in node.value:
@@ -188,11 +188,11 @@ def _plain(node: yaml.Node, depth: int = 0) -> Any:
 
 
 def _is_quoted(node: Any) -> bool:
-    file = Path(node.start_mark.name).absolute()
+    if not (node.style == '"' or (node.style == "'" and node.value[:1] not in '"[{')):
+        return False  # bare, or JSON within single quotes
     # A study's recorded copy may have any number in quotes, and must still find its replies.
-    if file.match("study/params.yml") and file.with_name("design.yml").exists():
-        return False
-    return node.style == '"' or (node.style == "'" and node.value[:1] not in '"[{')  # or wraps JSON
+    file = Path(node.start_mark.name).absolute()
+    return not (file.match("study/params.yml") and file.with_name("design.yml").exists())
 
 
 def _check_commas(node: yaml.CollectionNode) -> None:
