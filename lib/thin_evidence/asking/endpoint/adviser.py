@@ -24,7 +24,7 @@ from thin_evidence.study.endpoint import DIGEST, Endpoint
 
 log = logging.getLogger(__name__)
 
-SHARD_SECONDS = 5.0
+SHARD_SECONDS = 2.0  # what `kill -9` can lose. Less would slow the reading of a long run's store
 SHARD_REPLIES = 2000
 FAILURES_IN_A_ROW = 3
 PIN_MODEL = "set `model` to a fixed version, or a new `revision`"
