@@ -247,11 +247,60 @@ ACCOUNTING = '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\);_("$"* "-"??_);_(@_)'
         (True, "General", "TRUE"),
         (dt.datetime(2024, 3, 5), "d mmm yyyy", "5 Mar 2024"),
         (dt.datetime(2024, 3, 5), "dd/mm/yy", "05/03/24"),
-        (dt.datetime(2024, 3, 5), "mm-dd-yy", "2024-03-05"),
+        (dt.datetime(2024, 3, 5, 9), "mm-dd-yy", "2024-03-05"),
+        (dt.datetime(2024, 3, 5), "YYYY-MM-DD HH:MM:SS", "2024-03-05"),
+        (dt.datetime(2024, 3, 5, 14, 30, 45), "m/d/yy h:mm", "2024-03-05 14:30"),
+        (dt.datetime(2024, 3, 5, 14, 30), "h:mm AM/PM", "2:30 PM"),
+        (dt.datetime(2024, 3, 5, 0, 7), "[$-409]d/m/yy\\ h:mm\\ AM/PM;@", "5/3/24 12:07 AM"),
+        (dt.time(9, 29, 59, 999_000), "hh:mm", "09:30"),
+        (dt.time(0, 4, 5), "mm:ss", "04:05"),
+        (dt.timedelta(hours=37.5), "[h]:mm", "37:30"),
+        (dt.timedelta(hours=1.5), "[mm]:ss", "90:00"),
+        ("B", '"Grade "@', "Grade B"),
+        ("none", ACCOUNTING, "none"),
+        ("none", "0.00E+00", "none"),
+        (-0.3, "0", "0"),
+        (-0.6, '"$"0', "-$1"),
     ],
 )
 def test_a_cell_is_shown_by_its_format(value, code, shown):
     assert format_cell(value, code) == shown
+
+
+@pytest.mark.parametrize(
+    ("value", "code"),
+    [
+        (dt.time(0, 4, 5), "mm:ss.0"),
+        (dt.datetime(2024, 3, 5), "[$-411]ggge"),
+        (dt.datetime(2024, 3, 5), "[$-107041E]d mmm yyyy"),
+        (dt.timedelta(hours=-1), "[h]:mm"),
+        (12, "[DBNum1]General"),
+    ],
+)
+def test_a_format_that_would_be_shown_wrongly_is_refused(value, code):
+    with pytest.raises(ValueError):
+        format_cell(value, code)
+
+
+def test_a_format_counts_only_in_the_cells_of_cases(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["Grade", "Since"], ["A", 45356], ["B", 45357]]:
+        book.active.append(row)
+    for grade, since in book.active:
+        grade.number_format, since.number_format = '"Class "@', "0"
+        since._style.numFmtId = 31  # an East Asian date
+    book.save(tmp_path / "sheet.xlsx")
+    study = opened(tmp_path, cases="sheet.xlsx", user="{name}. {Grade}")
+    assert list(study.design.profile_catalogue().iloc[:, 0]) == ["Class A", "Class B"]
+    with pytest.raises(UserError, match="row 2: `Since` has the format .*31.*as CSV"):
+        opened(tmp_path, cases="sheet.xlsx", user="{name}. {Since}")
+
+
+def test_reading_stops_at_the_limit_on_cases(tmp_path, monkeypatch):
+    monkeypatch.setattr("thin_evidence.study.cases.MAX_CASES", 3)
+    assert len(opened(tmp_path, SHEET + ",,,\n" * 9).profiles) == 3
+    with pytest.raises(UserError, match="over the limit of 3 rows"):
+        opened(tmp_path, SHEET + "D,$1,a car,1\n")
 
 
 @given(st.integers(-(10**12), 10**12))

@@ -113,6 +113,30 @@ def test_a_file_past_a_limit_is_refused(tmp_path, monkeypatch, limit, value, dat
         read(tmp_path, data)
 
 
+@pytest.mark.parametrize(
+    "data",
+    [b"prompt_id,reply\nbroken\nq,1\nq,2", b'{"a": broken}\n{"a": 1}\n{"a": 2}'],
+    ids=["CSV", "JSON Lines"],
+)
+def test_rows_are_counted_before_any_is_read(tmp_path, monkeypatch, data):
+    monkeypatch.setattr(formats, "MAX_ROWS", 2)
+    with pytest.raises(UserError, match="over the limit of 2 rows"):
+        read(tmp_path, data)
+
+
+def test_the_limit_counts_rows_and_not_lines_wherever_a_piece_ends(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "MAX_ROWS", 2)
+    monkeypatch.setattr(formats, "PIECE", 1)
+    rows = read(tmp_path, b'Title\r\nprompt_id,reply\r\nq,"a\r\n\nb"\r\n,\r\nr,c')
+    assert rows["reply"].to_dict() == {3: "a\r\n\nb", 5: "c"}
+
+
+def test_a_file_that_memory_cannot_hold_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(formats, "decode", lambda *_: bytes(2**62))
+    with pytest.raises(UserError, match="does not fit in memory. Drop"):
+        read(tmp_path, CLEAN)
+
+
 def test_a_workbook_is_read_from_the_sheet_with_the_columns_and_as_shown(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["Notes"])

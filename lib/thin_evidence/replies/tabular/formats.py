@@ -11,7 +11,9 @@ import re
 import warnings
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,6 +29,7 @@ log = logging.getLogger(__name__)
 MAX_BYTES = 1_000_000_000
 MAX_ROWS = 5_000_000
 MAX_CELL = 1_000_000
+PIECE = 1_000_000
 SEPARATORS = ",;\t|"
 # What Excel and editors save in. Among more candidates, one accent is taken for a rare script.
 ENCODINGS = (
@@ -48,10 +51,16 @@ Rows = Iterator[tuple[int, list[str]]]
 Records = Iterator[tuple[int, dict[str, Any]]]
 
 
-def too_big(path: Path, limit: str = "") -> UserError:
+def too_long(path: Path, most: int) -> UserError:
     return UserError(
-        f"{path} is over the limit of {limit or f'{MAX_BYTES:,} bytes, unpacked'}. Drop the "
-        "columns that are not needed, or split the file."
+        f"{path} is over the limit of {most:,} rows. Save a random sample of its cases."
+    )
+
+
+def too_big(path: Path) -> UserError:
+    return UserError(
+        f"{path} is over the limit of {MAX_BYTES:,} bytes, unpacked. Drop the columns that are "
+        "not needed, or split the file."
     )
 
 
@@ -67,15 +76,15 @@ def read_bytes(path: Path) -> bytes:
 
 def _drained(path: Path, file: Any) -> bytes:
     source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    data = bytearray()
+    data = io.BytesIO()  # which hands its bytes over without a copy
     try:
         while chunk := source.read(1 << 24):
-            data += chunk
-            if len(data) > MAX_BYTES:
+            data.write(chunk)
+            if data.tell() > MAX_BYTES:
                 raise too_big(path)
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise UserError(f"{path} is a damaged packed file. Fetch or pack it again.") from None
-    return bytes(data)
+    return data.getvalue()
 
 
 def suffix(name: str) -> str:
@@ -135,11 +144,32 @@ def decode(path: Path, data: bytes) -> str:
     return text.lstrip("\ufeff")
 
 
+def _lines(text: str) -> Iterator[str]:
+    """A piece at a time, since StringIO takes four bytes for each character."""
+    at = 0
+    while at < len(text):
+        end = text.find("\n", at + PIECE) + 1 or len(text)
+        yield from io.StringIO(text[at:end], newline="")
+        at = end
+
+
+def _reader(text: str, separator: str, padded: bool, strict: bool) -> Iterator[list[str]]:
+    csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
+    return csv.reader(_lines(text), delimiter=separator, skipinitialspace=padded, strict=strict)
+
+
+def check_length(path: Path, text: str, separator: str, padded: bool, top: int, most: int) -> None:
+    """Count the rows under row `top` before any is kept; that is far quicker than reading."""
+    if text.count("\n") > most or text.count("\r") > most:
+        filled = filter(any, islice(_reader(text, separator, padded, False), top, None))
+        with suppress(csv.Error):  # reading will say where
+            if next(islice(filled, most, None), None):
+                raise too_long(path, most)
+
+
 def text_rows(path: Path, text: str, separator: str, *, padded: bool, strict: bool) -> Rows:
     """Rows are numbered as a spreadsheet shows them: a cell may span several lines."""
-    csv.field_size_limit(max(MAX_CELL, csv.field_size_limit()))
-    lines = io.StringIO(text, newline="")
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=strict)
+    reader = _reader(text, separator, padded, strict)
     number = 0
     try:
         for number, row in enumerate(reader, 1):
@@ -154,14 +184,14 @@ def text_rows(path: Path, text: str, separator: str, *, padded: bool, strict: bo
             ) from None
 
 
-def sheets(path: Path, data: bytes) -> dict[str, Rows]:
+def sheets(path: Path, data: bytes, read: Callable[[Any], str]) -> dict[str, Rows]:
     import openpyxl
 
     def guarded(sheet: Any) -> Rows:
         sheet.reset_dimensions()  # some programs declare too few rows
         try:
             for number, row in enumerate(sheet.iter_rows(), 1):
-                yield number, [_shown(cell) for cell in row]
+                yield number, [read(cell) for cell in row]
         except Exception as error:
             raise _not_a_workbook(path) from error
 
@@ -177,7 +207,7 @@ def _not_a_workbook(path: Path) -> UserError:
     return UserError(f"{path} is damaged, or is no .xlsx workbook. Save it as .xlsx or CSV.")
 
 
-def _shown(cell: Any) -> str:
+def cell_text(cell: Any) -> str:
     """Excel stores a typed `60%` as 0.6, and only the cell's format remembers."""
     if isinstance(cell.value, str):
         return unescape_xml(cell.value)
@@ -198,8 +228,10 @@ def as_text(value: Any) -> str | None:
     return None if value is None else str(value).encode(errors="replace").decode()
 
 
-def json_records(path: Path, text: str) -> Records:
+def json_records(path: Path, text: str, most: int) -> Records:
     """JSON Lines, or one array of objects. A record's number is the line on which it starts."""
+    if text.count("\n{") + text.startswith("{") > most:
+        raise too_long(path, most)
     decoder, gap = json.JSONDecoder(strict=False), re.compile(r"[\s,\ufeff]*")
     text = text.rstrip()
     at, end, line = len(text) - len(text.lstrip()), len(text), 1
@@ -223,12 +255,12 @@ def json_records(path: Path, text: str) -> Records:
         yield line, record
 
 
-def parquet_records(path: Path, data: bytes) -> Records:
+def parquet_records(path: Path, data: bytes, most: int) -> Records:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         groups = map(file.metadata.row_group, range(file.num_row_groups))
-        if file.metadata.num_rows > MAX_ROWS:
-            raise too_big(path, f"{MAX_ROWS:,} rows")
+        if file.metadata.num_rows > most:
+            raise too_long(path, most)
         if sum(group.total_byte_size for group in groups) > MAX_BYTES:
             raise too_big(path)
         batches = file.iter_batches(1024, use_threads=False)

@@ -7,6 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from thin_evidence.config import suggest
@@ -50,52 +51,77 @@ def read_table(
     flatten: Callable[[dict[str, Any]], dict[str, Any]] = lambda record: record,
     *,
     reply: str | None = None,
+    most: int | None = None,
+    cell: Callable[[Any], str] = formats.cell_text,
 ) -> Table:
     """The columns come back under the names given here, which may be dotted.
 
-    `flatten` reshapes a JSON record. The column `reply` may hold messages in place of text.
+    `flatten` reshapes a JSON record, and `cell` reads a workbook's. The column `reply` may hold
+    messages in place of text. `most` is the limit on rows, if not the usual one.
     """
+    try:
+        return _read(path, wanted, optional, flatten, reply, most or formats.MAX_ROWS, cell)
+    except MemoryError:
+        pass  # leaving the handler frees what was read
+    raise UserError(
+        f"{path} does not fit in memory. Drop the columns that are not needed, or save a random "
+        "sample of its cases."
+    )
+
+
+def _read(
+    path: Path,
+    wanted: Sequence[str],
+    optional: Sequence[str],
+    flatten: Callable[[dict[str, Any]], dict[str, Any]],
+    reply: str | None,
+    most: int,
+    read_cell: Callable[[Any], str],
+) -> Table:
     wanted = list(dict.fromkeys(wanted))
     columns = list(dict.fromkeys([*wanted, *optional]))
     (data, kind), noun = formats.unpacked(path), "row"
     records = tool = None
     if data.startswith(b"PAR1"):
-        records = formats.parquet_records(path, data)
+        records = formats.parquet_records(path, data, most)
     elif kind == "inspect":
         records = logs.inspect_archive(path, data)
     elif kind == "workbook":
-        picked = _from_workbook(path, data, wanted, columns)
+        picked = _from_workbook(path, formats.sheets(path, data, read_cell), wanted, columns)
     elif data.startswith(b"\xd0\xcf\x11\xe0"):
         raise UserError(f"{path} is an old (.xls) or locked workbook. Save it as .xlsx or CSV.")
     else:
         text = formats.decode(path, data).rstrip("\x1a")
+        del data  # a third of the memory that a large file takes
         if fenced := re.match(r"\s*```\w*\s*\n", text):  # as pasted from a chat
             text = "\n" * fenced[0].count("\n") + text[fenced.end() :].rstrip().removesuffix("```")
-        if not text.strip():
+        if not text or text.isspace():
             raise UserError(f"{path} is empty. Is it the right file?")
         if kind in formats.JSON_SUFFIXES or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            records = ((n, flatten(record)) for n, record in formats.json_records(path, text))
+            records = ((n, flatten(record)) for n, record in formats.json_records(path, text, most))
             noun = "line"
         else:
-            picked = _from_text(path, text, wanted, columns)
+            picked = _from_text(path, text, wanted, columns, most)
     if records is not None:
         records, noun, tool = logs.unfold(path, records, noun)
         columns = list(dict.fromkeys([*columns, *(tool.setups if tool else ())]))
         picked = _from_records(path, records, wanted, columns, noun, reply)
-    numbers, cells = [], []
+    numbers: list[int] = []
+    cells: list[str | None] = []  # end to end, since a list for each row takes twice the memory
     for number, row in picked:
         numbers.append(number)
-        cells.append([row.get(column) for column in columns])
-        if len(cells) > formats.MAX_ROWS:
-            raise formats.too_big(path, f"{formats.MAX_ROWS:,} rows")
-        if any(cell and len(cell) > formats.MAX_CELL for cell in cells[-1]):
+        cells += map(row.get, columns)
+        if len(numbers) > most:
+            raise formats.too_long(path, most)
+        if max(map(len, filter(None, row.values())), default=0) > formats.MAX_CELL:
             raise UserError(
                 f"{path}, {noun} {number}: a cell is over the limit of {formats.MAX_CELL:,} "
                 "characters. Shorten it, or remove the row."
             )
     if not cells:
         raise UserError(f"{path} has no rows of data. Is it the right file?")
-    return Table(path, pd.DataFrame(cells, numbers, columns, dtype=object), noun, tool)
+    grid = np.array(cells, dtype=object).reshape(len(numbers), -1)
+    return Table(path, pd.DataFrame(grid, numbers, columns, dtype=object, copy=False), noun, tool)
 
 
 def of_frame(
@@ -174,7 +200,9 @@ def _header(rows: formats.Rows, wanted: Sequence[str]) -> tuple[int, int, list[s
     return best
 
 
-def _from_text(path: Path, text: str, wanted: Sequence[str], columns: Sequence[str]) -> Picked:
+def _from_text(
+    path: Path, text: str, wanted: Sequence[str], columns: Sequence[str], most: int
+) -> Picked:
     def top(separator: str, padded: bool) -> formats.Rows:
         return formats.text_rows(path, text[:500_000], separator, padded=padded, strict=False)
 
@@ -184,6 +212,7 @@ def _from_text(path: Path, text: str, wanted: Sequence[str], columns: Sequence[s
     # A reply may begin with a space, so spaces are padding only where the header has them too.
     unpadded = next(islice(top(separator, False), number - 1, None), (0, []))[1]
     padded = len(header) > 1 and all(cell[:1] in " " for cell in unpadded[1:])
+    formats.check_length(path, text, separator, padded, number, most)
     # Spaces after a line's last quotation mark are no fault worth refusing.
     if header and header[-1] != header[-1].rstrip():
         text = re.sub(
@@ -194,9 +223,8 @@ def _from_text(path: Path, text: str, wanted: Sequence[str], columns: Sequence[s
 
 
 def _from_workbook(
-    path: Path, data: bytes, wanted: Sequence[str], columns: Sequence[str]
+    path: Path, sheets: dict[str, formats.Rows], wanted: Sequence[str], columns: Sequence[str]
 ) -> Picked:
-    sheets = formats.sheets(path, data)
     headers = {name: _header(rows, wanted) for name, rows in sheets.items()}
     if not headers:
         raise UserError(f"{path} has no sheet of cells. Is it the right file?")

@@ -19,7 +19,7 @@ from thin_evidence.replies.tabular.columns import kinds
 from thin_evidence.replies.tabular.read import NoColumn, Table, read_table
 from thin_evidence.study.cases import leaks
 from thin_evidence.study.cases.order import ascending
-from thin_evidence.study.cases.shown import as_shown
+from thin_evidence.study.cases.shown import as_shown, stored
 
 log = logging.getLogger(__name__)
 
@@ -79,7 +79,7 @@ def _read(design: Design, cases: Cases, path: Path) -> Table:
     columns = [fact.column or key for key, fact in design.facts.items()]
     wanted = list(dict.fromkeys([*columns, *filter(None, [cases.id, cases.by])]))
     try:
-        table = read_table(file, wanted, ["name", *design.axes])
+        table = read_table(file, wanted, ["name", *design.axes], most=MAX_CASES, cell=stored)
     except NoColumn as error:
         lines = enumerate(config.read_text(path).splitlines(), 1)
         place = re.compile(rf"^[^#]*(\{{|: *[\"']?){re.escape(error.name)}(?!\w)")
@@ -87,8 +87,6 @@ def _read(design: Design, cases: Cases, path: Path) -> Table:
         near = suggest(error.name, ["name", *design.axes])
         ours = f" Or is it who asks? {near}" if near.startswith("Did") else ""
         raise UserError(f"{path}{line} asks for `{error.name}`. In {error}{ours}") from None
-    if len(table.rows) > MAX_CASES:
-        raise UserError(f"{file} has over {MAX_CASES:,} cases. Save a random sample of its rows.")
     unread = [key for key in table.rows if key not in wanted and table.rows[key].notna().any()]
     if unread:
         log.warning("%s: the personas give %s, so that is not read from here.", file, some(unread))
