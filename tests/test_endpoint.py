@@ -1,6 +1,7 @@
 """What a server's replies and faults become in the store."""
 
 import itertools
+import json
 import logging
 import os
 import signal
@@ -15,9 +16,12 @@ from endpoint_fixtures import PROMPTS, stored
 from mock_server import answer_to, completion, error, sound
 from thin_evidence.asking import collect as collecting
 from thin_evidence.asking.collect import ask, collect
+from thin_evidence.asking.endpoint import server as exchanges
 from thin_evidence.asking.endpoint.adviser import EndpointAdviser
+from thin_evidence.asking.endpoint.server import FIRST_PAUSE
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.responses import retry_after
+from thin_evidence.study import Study
 from thin_evidence.study.record import recorded_study
 
 pytest_plugins = ["endpoint_fixtures"]
@@ -46,6 +50,29 @@ def test_a_request_holds_the_prompts_greedy_decoding_and_typed_extra_fields(serv
         "top_k": 1,
         "kwargs": {"think": False, "mode": "low"},
     }
+
+
+def with_body(study, body):
+    lines = study.path.read_text().replace("body: {}", f"body: {body}")
+    study.path.write_text(lines)
+    return Study(study.path, study.out)
+
+
+def test_quoted_values_are_sent_as_text_and_the_recorded_copy_finds_their_replies(serve, study_of):
+    schema = {"type": ["integer", "null"], "enum": ["1", 2, None, "[]", "né", True], "min": 1e-05}
+    body = f"""{{schema: {json.dumps(schema)}, user: '7', stop: '"1"', wrapped: '[1]', seed: 1}}"""
+    collect(study := with_body(study_of(server := serve(), {"body": {}}), body))
+    meant = {"schema": schema, "user": "7", "stop": "1", "wrapped": [1], "seed": 1}
+    assert json.dumps({key: server.requests[0].body[key] for key in meant}) == json.dumps(meant)
+    assert recorded_study(study.out).recipe.key == study.recipe.key
+
+
+def test_a_recorded_copy_that_quotes_its_numbers_finds_its_replies(serve, study_of):
+    collect(study := study_of(serve(), {"body": {"seed": 1}}))
+    copy = study.out / "study" / "params.yml"
+    before, _, after = copy.read_text().partition("    seed: 1\n")
+    copy.write_text(f"{before}    seed: '1'\n{after}")
+    assert len(stored(recorded_study(study.out))) == PROMPTS
 
 
 def test_a_pasted_full_url_keeps_its_api_version(serve, study_of):
@@ -223,6 +250,11 @@ def test_one_bad_prompt_does_not_hold_up_the_others(serve, study_of):
     assert len(stored(study)) == PROMPTS - 1
 
 
+def gemini_limit(delay, period="Minute"):
+    quota = {"violations": [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel"}]}
+    return 429, [error(429, code=429, details=[quota, {"retryDelay": delay}])[1]]
+
+
 @pytest.mark.parametrize(
     ("response", "cure"),
     [
@@ -230,6 +262,8 @@ def test_one_bad_prompt_does_not_hold_up_the_others(serve, study_of):
         (error(404, "no such model"), "no such model.*Check `model`"),
         (error(429, code="insufficient_quota"), "quota"),
         (error(429, headers={"Retry-After": "7200"}), "pause of 120 minutes"),
+        (gemini_limit("7200.5s"), "pause of 120 minutes"),
+        (gemini_limit("9s", "Day"), "day's quota"),
     ],
 )
 def test_a_fault_of_the_whole_run_costs_one_request(serve, study_of, response, cure):
@@ -243,6 +277,23 @@ def test_no_request_is_sent_before_retry_after_has_passed(serve, study_of):
     server = serve(lambda r: sound(r) if r.number else error(429, headers={"Retry-After": "1"}))
     collect(study_of(server))
     assert server.requests[1].time - server.requests[0].time >= 1
+
+
+@pytest.mark.parametrize(
+    ("refusal", "tries"), [(gemini_limit("60.5s"), 2), (error(429), 8)], ids=["stated", "unstated"]
+)
+def test_a_quota_of_one_minute_is_waited_out(serve, study_of, monkeypatch, refusal, tries):
+    waited = []
+
+    def await_turn(self, pause, stop):
+        waited.append(max(pause, self._quiet_until - time.monotonic()))
+
+    server = serve(lambda request: sound(request) if sum(waited) > 60 else refusal)
+    monkeypatch.setattr(exchanges, "FIRST_PAUSE", FIRST_PAUSE)
+    monkeypatch.setattr(exchanges.random, "uniform", min)
+    monkeypatch.setattr(exchanges.Server, "_await_turn", await_turn)
+    assert collect(study_of(server)) == PROMPTS
+    assert len(server.requests) == PROMPTS - 1 + tries
 
 
 def test_retry_after_is_read_in_each_of_its_forms():

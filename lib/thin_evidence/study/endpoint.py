@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from thin_evidence.config import Section
+from thin_evidence.config import Quoted, Section
 from thin_evidence.replies.store import digest
 
 # Capitals only: many keys are valid identifiers, and one pasted here would be echoed as a name.
@@ -39,9 +39,10 @@ class Endpoint(Section):
 
     temperature: float | None = Field(0.0, ge=0, le=2)
     body: dict[str, Any] = {}
+    system_turn: bool = True
 
     concurrency: int = Field(8, ge=1, le=256)
-    retries: int = Field(6, ge=0, le=100)
+    retries: int = Field(7, ge=0, le=100)  # whose pauses outlast a quota of one minute
     timeout: float = Field(120, gt=0, le=86_400)
     max_prompts: int | None = Field(None, ge=1)
     max_total_tokens: int | None = Field(None, ge=1)
@@ -60,7 +61,8 @@ class Endpoint(Section):
             for name, value in self.headers.items()
             if not VARIABLE.search(value)
         }
-        return {"endpoint": self.alias or self.url, "headers": plain, "request": self.request}
+        stated = {"endpoint": self.alias or self.url, "headers": plain, "request": self.request}
+        return stated | self.model_dump(include={"system_turn"}, exclude_defaults=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -135,6 +137,12 @@ class Endpoint(Section):
     def _without_values(self, headers: dict[str, str]) -> dict[str, str]:
         return {k: v if VARIABLE.search(v) else _concealed(v) for k, v in headers.items()}
 
+    @field_serializer("body")
+    def _as_json(self, body: dict[str, Any]) -> dict[str, Any]:
+        """So that a study's recorded copy tells the text `1` from the number."""
+        fields = _typed(body).items()
+        return {k: json.dumps(v) if isinstance(v, str | list | dict) else v for k, v in fields}
+
     def __repr_args__(self) -> Any:
         return self.model_dump(exclude_unset=True).items()
 
@@ -154,6 +162,8 @@ def _typed(value: Any) -> Any:
         return {key: _typed(item) for key, item in value.items()}
     if isinstance(value, list):
         return [_typed(item) for item in value]
+    if isinstance(value, Quoted):
+        return str(value)
     if not isinstance(value, str):
         return value
     try:

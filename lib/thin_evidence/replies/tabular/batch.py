@@ -17,8 +17,20 @@ REQUEST_KEYS = {"body", "params", "request"}
 RESULT_KEYS = {"response", "result", "error", "status"}
 
 
-def request_line(prompt_id: str, system: str, user: str, settings: dict[str, Any]) -> bytes:
-    body = settings | {"messages": conversation.messages(system, user)}
+def messages(system: str, user: str, system_turn: bool) -> list[dict[str, str]]:
+    """Without a system turn, its text opens the user's, as it does for a local model."""
+    turns = conversation.messages(system, user)
+    if system_turn or turns[0]["role"] != "system":
+        return turns
+    opening = turns[: 1 + (turns[1]["role"] == "user")]
+    joined = "\n\n".join(turn["content"] for turn in opening)
+    return [{"role": "user", "content": joined}, *turns[len(opening) :]]
+
+
+def request_line(
+    prompt_id: str, system: str, user: str, settings: dict[str, Any], system_turn: bool = True
+) -> bytes:
+    body = settings | {"messages": messages(system, user, system_turn)}
     request = {"custom_id": prompt_id, "method": "POST", "url": "/v1/chat/completions"}
     return json.dumps(request | {"body": body}).encode() + b"\n"
 
@@ -48,7 +60,7 @@ def flatten(record: dict[str, Any]) -> dict[str, Any]:
     if record.keys() & REQUEST_KEYS and not record.keys() & RESULT_KEYS:
         return row | {"error": "this is a request, not its result"}
     status, body = _unwrapped(record)
-    body = _as_chat(body)
+    body = as_chat(body)
     if isinstance(choices := body.get("choices"), list) and len(choices) > 1:
         return row | {"error": "not a chat completion with one choice"}
     if not (completion := read_completion(status, body)):
@@ -70,7 +82,7 @@ def _unwrapped(record: dict[str, Any]) -> tuple[int, dict[str, Any]]:
     return int(code[0]) if code else 0, body | ({"error": error} if error else {})
 
 
-def _as_chat(body: dict[str, Any]) -> dict[str, Any]:
+def as_chat(body: dict[str, Any]) -> dict[str, Any]:
     """The body of any of the APIs as a chat completion."""
     model, refusal = body.get("model"), None
     if body.get("type") == "message":  # Anthropic's
