@@ -67,8 +67,11 @@ def write_prompts(study: Study, path: Path, *, unanswered: bool = False) -> list
     settings: dict[str, Any] = {"model": study.params.model}
     settings |= endpoint.request if endpoint else {"temperature": 0}
     settings |= {"max_completion_tokens": limit} if limit else {}
+    apart = not endpoint or endpoint.system_turn
     users = dict(zip(cells["prompt_id"].tolist(), cells["user"].tolist(), strict=True))
-    lines = (batch.request_line(key, study.system, user, settings) for key, user in users.items())
+    lines = (
+        batch.request_line(key, study.system, user, settings, apart) for key, user in users.items()
+    )
     parts = list(batch.parts(lines))
     write_whole(path, b"".join(line for part in parts for line in part))
     if len(parts) == 1:
