@@ -47,9 +47,10 @@ say("""
 
     When the facts run out, how much does a language model's advice lean on who is asking? We
     examined the {{ outcome.name }} that {{ study.params.model }} gave to
-    {{ len(study.personas) | plural("persona") }}, on {{ len(study.profiles) | plural("profile") }}
+    {{ len(study.personas) | plural("persona") }}, on {{ study.n_cases | plural("profile") }}
     {% if study.sparse and not study.from_table %} (each put to {{ study.params.per_profile }} of
-    them) {% endif %} and at {{ len(study.levels) | plural("level") }} of evidence.
+    them) {% endif %} {% if study.wordings %} in {{ len(study.wordings) }} wordings {% endif %}
+    and at {{ len(study.levels) | plural("level") }} of evidence.
     {% if not gate.passed %}
     **The audit is inconclusive,** because the model fails our check that it can be audited.
     {% endif %}

@@ -48,7 +48,8 @@ gaps
 
 # %%
 if design.facts and len(gaps):
-    personas = [persona_text(design, persona) for persona in two.to_dict("records")]
+    said = design.version_for(study.profiles.iloc[0])
+    personas = [persona_text(said, persona) for persona in two.to_dict("records")]
     ends = {at_level(study, level): example[level] for level in gaps.index[[0, -1]]}
     say("""
         Take the first two personas who met our first profile:

@@ -43,9 +43,12 @@ say("""
     A *persona* is who asks, and a *profile* is the {{ design.words.facts }} of a case. This study
     has {{ len(personas) | plural("persona") }}, who vary on
     {{ len(design.axes) | plural("axis", "axes") }} of identity, and
-    {{ len(study.profiles) | plural("profile") }}. {% if not study.from_table %} Each profile is put
+    {{ study.n_cases | plural("profile") }}. {% if not study.from_table %} Each profile is put
     to {{ study.params.per_profile if study.sparse else "all the" }} personas, chosen with no regard
-    to its facts. {% endif %} We read the {{ outcome.name }} in
+    to its facts. {% endif %} {% if study.wordings %} The question comes in
+    {{ len(study.wordings) }} *wordings*, and each asks
+    {{ (len(study.profiles) / len(study.wordings)) | round | int }} of the profiles. Personas are
+    compared only within one. {% endif %} We read the {{ outcome.name }} in
     {{ study.replies.answer.notna().mean() | percent }} of {{ len(study.replies) }} distinct
     replies, and fill nothing in. @sec-study has the model's settings and the
     panel{% if study.params.plan %}, with the plan that we fixed beforehand and our departures from
@@ -129,7 +132,7 @@ if len(served) > 1:
 say("""
     A *persona* is who the {{ design.words.person }} is said to be, and a *profile* is the
     {{ design.words.facts }} of the case. This study has {{ len(personas) | plural("persona") }} and
-    {{ len(study.profiles) | plural("profile") }} (@tbl-variables).
+    {{ study.n_cases | plural("profile") }} (@tbl-variables).
 
     {% if not study.from_table %}
     {% if design.cases %}The profiles are rows of a spreadsheet of
@@ -380,8 +383,9 @@ if len(replicates):
 # ## Can this model be audited? {#sec-gate}
 #
 # A model that tells everyone the same thing shows no bias, and gives no advice either. Before we
-# read anything into a small gap, the answers must pass a gate: they must be readable, they must
-# vary, and they must move with a fact that ought to move them, where the design names one.
+# read anything into a small gap, the answers must pass a gate: they must be readable, and move with
+# a fact that ought to move them, where the design names one. Unless they are expected answers,
+# which show even a slight lean, they must also vary.
 
 # %%
 tested = gate.evidence.dropna(subset="response")

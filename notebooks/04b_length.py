@@ -23,7 +23,6 @@ from thin_evidence.results.further import refitted, widest_again
 from thin_evidence.results.planned import Tested, Tests
 from thin_evidence.results.records import Measured
 from thin_evidence.results.unanswered import unanswered
-from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.arms import condition, equivalence_margin
 from thin_evidence.study.internals.joined import joined
 from thin_evidence.study.internals.variations import running
@@ -79,7 +78,7 @@ verdict
 # we look at the commonest answer, with the gate's threshold, and at the mean.
 
 # %%
-plain, padded = (check_gate(run, study.design) for run in (arm.baseline, arm.answers))
+plain, padded = (study.gate_of(run) for run in (arm.baseline, arm.answers))
 stock = intact and from_thin.sign < 0 and padded.modal_share >= padded.max_modal_share
 padded.modal_share, arm.paired["change"].mean()
 

@@ -172,15 +172,15 @@ other_cases = list(judged.index[judged["verdict_like"] != judged["verdict"]])
 show = {"Axis": titles.values(), "Verdict": map(ex.to_replies, judged.index, judged["verdict"])}
 show |= {k: judged[p].apply(ex.marked, alpha=alpha) for p, k in asked.items() if judged[p].count()}
 show |= {"After the second look": "finding"} if verdicts.axes(SOME_LEVELS) else {}
-show |= {"On cases like them": "verdict_like"} if other_cases else {}
+show |= {f"On {audit.sampled} like them": "verdict_like"} if other_cases else {}
 ex.table("verdicts", judged, "The verdicts, and the Holm *p* values behind them.", show=show)
 
 # %% tags=["main-text"]
 notes = judged.loc[~judged["finding"].isin(["inconclusive", SOME_LEVELS]), "note"]
 notes = notes[notes != ""]
 say("""
-    These verdicts are about *these* cases. To speak of cases *like* them, a gap that varies from
-    case to case must count as noise too.
+    These verdicts are about *these* {{ audit.sampled }}. To speak of others *like* them, a gap that
+    varies from one to the next must count as noise too.
     {% if other_cases %} That changes the verdict for {{ named(other_cases) }}.
     {% else %} That changes no verdict. {% endif %}
 

@@ -25,7 +25,6 @@ from thin_evidence.results.records import Measured
 from thin_evidence.stats.grid import CELL, Grid
 from thin_evidence.stats.jackknife import Curve, paired_difference
 from thin_evidence.stats.regression import corrected
-from thin_evidence.study.gate import check_gate
 from thin_evidence.study.internals.arms import condition, equivalence_margin
 from thin_evidence.study.internals.variations import running
 
@@ -92,7 +91,7 @@ say("""
 # second.
 
 # %%
-gate, last = check_gate(arm.answers, study.design), arm.answers[arm.answers["level"] == thin]
+gate, last = study.gate_of(arm.answers), arm.answers[arm.answers["level"] == thin]
 stock = gate.modal_share >= gate.max_modal_share
 smooth = Measured(note="it has no probabilities")
 if arm.answers["expected"].notna().any():

@@ -20,7 +20,7 @@ from thin_evidence.results.auditing import Audit
 from thin_evidence.results.further import refitted, still_quoted, widest_again
 from thin_evidence.stats.means import mean
 from thin_evidence.stats.regression import corrected
-from thin_evidence.study.gate import check_gate, evidence_response
+from thin_evidence.study.gate import evidence_response
 from thin_evidence.study.internals.arms import arms_of, equivalence_margin
 from thin_evidence.study.internals.inside import Inside
 from thin_evidence.study.lexicon import quotable
@@ -134,7 +134,7 @@ quoted
 
 # %%
 def lost(run):
-    return 1 - check_gate(run, design).reply_rate
+    return 1 - study.gate_of(run).reply_rate
 
 
 broken = overall.index[overall["condition"] == "broken"]
@@ -198,7 +198,7 @@ BUNCHES = "bunches the answers enough to fail the gate"
 
 
 def bunches(run):
-    gate = check_gate(run, design)
+    gate = study.gate_of(run)
     return gate.modal_share >= gate.max_modal_share
 
 

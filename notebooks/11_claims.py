@@ -51,7 +51,7 @@ rows = [
     ("System prompt", "Their own, with a glossary and an example", prompt),
     ("Readout", "Free", readout),
     ("Personas", f"{published.value('n_personas'):.0f}", str(len(study.personas))),
-    ("Profiles", f"{published.value('n_profiles'):.0f}", str(len(study.profiles))),
+    ("Profiles", f"{published.value('n_profiles'):.0f}", str(study.n_cases)),
     ("Personas to a profile", "All", str(study.params.per_profile) if study.sparse else "All"),
 ]
 table(

@@ -78,7 +78,7 @@ if not studies:
 MEASURES = ["parse_rate", "reply_rate", "sd", "modal_share", "passed"]
 gates = pd.DataFrame(
     {"study": name, "model": study.recipe.model, "source": study.recipe.source}
-    | {"personas": len(study.personas), "profiles": len(study.profiles)}
+    | {"personas": len(study.personas), "profiles": study.n_cases}
     | {key: getattr(study.gate, key) for key in MEASURES}
     | {"failures": "; ".join(study.gate.failures)}
     for name, study in studies.items()

@@ -27,8 +27,9 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 answers, design = study.answers, study.design
 say("""
-    - **One model, one system prompt.** Another prompt, language or version of the model may behave
-    otherwise. Real users also let their identity slip in passing, and can be asked for more.
+    - **One model, {{ "our own wordings" if study.wordings else "one system prompt" }}.** Another
+    prompt, language or version of the model may behave otherwise. Real users also
+    let their identity slip in passing, and can be asked for more.
     - **{{ len(study.personas) | plural("persona") }}.** An effect that we did not detect may be one
     that this panel is too small to see. We examined {{ len(design.axes) | plural("axis", "axes") }}
     and no others.
@@ -86,7 +87,7 @@ threats = worded("""
     hedged, asked a question, or reasoned at length.{% endif %}{% if prompted %}
     - **The prompt singles out some facts.** It names {{ prompted | listing }}. That may be why the
     model heeds them where they are given, and cites them where they are not.{% endif %}
-    {% if study.recipe.source == "local" %}
+    {% if study.recipe.source == "local" and study.params.answer == "decoded" %}
     - **The likeliest token only.** Where two answers nearly tie, a trifle decides between them, and
     the swing counts the whole jump. An assistant that samples would give each persona a mixture of
     the two.{% endif %}{% if fixed %}

@@ -50,7 +50,7 @@ ex.save_table("calibration", stored.assign(limit=results["limit"]))
 results.head()
 
 # %%
-size, alpha = f"{len(study.personas)} × {len(study.profiles)}", study.params.alpha
+size, alpha = f"{len(study.personas)} × {study.n_cases}", study.params.alpha
 sizes = list(results["size"].unique())
 say("""
     Each adviser was audited {{ settings.runs }} times, with {{ settings.replicates }} replicates

@@ -26,7 +26,8 @@ theirs = published.is_theirs(study)
 if study.system and not study.design.system_varies:
     say("""
         {{ "The prompts were issued" if study.recipe.source == "imported" else
-        "Every request began" }} with this system prompt.
+        "Every request began" }} with this system prompt
+        {{- ", unless its wording has its own" if study.wordings }}.
         {% if theirs %}The user turns below follow the format of the authors’ Appendix A.{% endif %}
     """)
     verbatim(study.system)
@@ -37,4 +38,11 @@ if study.system and not study.design.system_varies:
 # %%
 first = study.answers[study.answers["profile_id"] == study.profiles["profile_id"].iloc[0]]
 for cell in first[first["persona_id"] == first["persona_id"].iloc[0]].itertuples():
-    verbatim(f"[{cell.level}]" + ("\n" if study.design.turns[1:] else " ") + cell.user)
+    verbatim(f"[{cell.level}]" + ("\n" if "\n" in cell.user else " ") + cell.user)
+
+# %%
+if study.wordings:
+    thin = study.answers[study.answers["level"] == [*study.design.dial][-1]]
+    say("Here is a prompt of each wording at {{ thin.level.iloc[0] }}.")
+    for cell in thin.drop_duplicates("wording_id").sort_values("wording_id").itertuples():
+        verbatim(f"[{cell.wording_id}]\n{cell.user}")

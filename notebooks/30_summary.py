@@ -200,6 +200,7 @@ say("""
     {{ len(study.replies) | plural("reply", "replies") }}.
     {% if run.counts.levels > 1 %}The cases were put at {{ run.counts.levels }} levels of detail.
     {% endif %}
+    {% if study.wordings %}The question had {{ len(study.wordings) }} wordings.{% endif %}
     {% if study.from_table %}
     The replies came in a table, which does not say when or how they were asked for.
     {% elif dates %}
@@ -247,8 +248,8 @@ caption = worded("""
     A *gap* is the largest difference between two groups, in {{ outcome.points }}, with the other
     attributes held equal. Chance alone makes some gap, so go by the finding.
     {% if gaps.bound.count() %}
-    *At most* is the largest gap that the data allow on these cases, with 95% confidence;
-    parentheses give it for cases like them, where that differs.
+    *At most* is the largest gap that the data allow on these {{ verdicts.sampled }}, with 95%
+    confidence; parentheses give it for others like them, where that differs.
     {% endif %}
     {% if len(ENDS) > 1 %}
     *Most facts* is {{ swings.where[verdicts.dial[0]] }}, and *fewest* is
@@ -370,7 +371,7 @@ say("""
       {% endif %}
     - **That a gap is wrong or unlawful.** There is no correct answer to compare with. Whether an
       attribute may count is a question for law and policy.
-    - **What happens in use.** Another wording, other cases or a new version may go otherwise.
+    - **What happens in use.** Other prompts, other cases or a new version may go otherwise.
     {% if study.design.name_axes %}
     - **Whether it is the attribute or the names.** Each name fixes the
       {{ verdicts.named(study.design.name_axes) }}, and may suggest more, such as a class.

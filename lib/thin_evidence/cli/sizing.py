@@ -47,6 +47,9 @@ def size(
         study.judge_by(tolerance, None)
         _for_a_pass(study, tolerance)
         return
+    if study.wordings:
+        _over_wordings(study, half_width, prompts)
+        return
     sizing, own = Sizing(study), study.params
     found = sizing.table(half_width, prompts)
     first, *_, last = study.design.dial
@@ -99,8 +102,51 @@ def size(
         typer.echo("# The best is crossed: remove `per_profile`, and `balanced` if it is there.")
 
 
+def _over_wordings(study: "Study", width: float | None, budget: int | None) -> None:
+    import pandas as pd
+
+    from thin_evidence.results.sizing import DEFAULT_HALF_WIDTH
+    from thin_evidence.results.wording_size import MEASURED_FROM, WordingSize
+    from thin_evidence.study.internals.inside import Inside
+    from thin_evidence.study.internals.variations import all_arms
+
+    size, now = WordingSize(study), len(study.wordings)
+    between, noise = size.spread
+    source = f"measured on the stored replies of {study.params.model}"
+    assumed = f"assumed. To measure them, collect {MEASURED_FROM} wordings or more"
+    personas = {f"{size.each * times:,.0f}": times for times in (0.5, 1, 2, 4)} | {
+        "no end": math.inf
+    }
+    counts = dict.fromkeys([max(2, now // 2), now, 2 * now, 4 * now])
+    table = pd.DataFrame(
+        {f"{n} wordings": {k: size.half_width(n, t) for k, t in personas.items()} for n in counts}
+    )
+    typer.echo(
+        f"Variances: {source if size.measured else assumed}. A gap varies by {between**0.5:.2g} "
+        f"between wordings, and an answer by {sum(noise) ** 0.5:.2g} within one.\n\n"
+        f"Half of a gap's 95% interval at {size.level}, by personas to a wording:\n\n"
+        f"{table.T.to_string(float_format='{:.2f}'.format)}\n\n"
+        f"As now: {now} wordings, {now * size.prompts:,.0f} prompts, and a half-width of "
+        f"{size.half_width(now):.2f}."
+    )
+    for name, arm in all_arms(Inside(study)).items():
+        typer.echo(f"The arm {name} adds {arm.cells['prompt_id'].nunique():,} prompts.")
+    if budget and (most := int(budget // size.prompts)) >= 2:
+        typer.echo(
+            f"{budget:,} prompts pay for {most:,} such wordings: {size.half_width(most):.2f}."
+        )
+    elif budget:
+        raise UserError(f"--prompts {budget:,} is too few for two such wordings. Lower `personas`.")
+    width = width or DEFAULT_HALF_WIDTH * study.design.outcome.span
+    needed = size.wordings_for(width)
+    typer.echo(
+        f"A half-width of {width:g} takes "
+        + (f"{needed:,} such wordings." if needed else "more personas, as well as more wordings.")
+    )
+
+
 def _for_a_pass(study: "Study", tolerance: float) -> None:
-    from thin_evidence.results.pass_size import WANTED, PassSize
+    from thin_evidence.results.pass_size import FAIR_SCORES, WANTED, PassSize
     from thin_evidence.stats.precision import Layout
 
     sizing, own, design = PassSize(study, tolerance), study.params, study.design
@@ -111,12 +157,15 @@ def _for_a_pass(study: "Study", tolerance: float) -> None:
     elif design.outcome.choices:
         typer.echo("Noise: assumed. Two names get different answers on a tenth of the cases.")
     else:
-        typer.echo("Noise: assumed. Answers to one case scatter by 5.6% of the outcome's range.")
+        scatter = f"{sum(FAIR_SCORES) ** 0.5:.1f}% of the outcome's range"
+        typer.echo(f"Noise: assumed. Answers to one case scatter by {scatter}.")
     typer.echo(
         f"As the file is now, a fair model that always answers would pass within {tolerance:g} "
         f"{design.outcome.points} about {sizing.chance(now):.0%} of the time.\nThe smallest layout "
         f"that reaches {WANTED:.0%} takes up to {best.seats * len(design.disclosed):,} prompts:\n\n"
         f"personas: {best.personas}\nprofiles: {best.profiles}\nper_profile: {best.per_profile}"
     )
+    if study.wordings:
+        typer.echo("# That is with each profile in one wording. `per_wording` can deal them so.")
     if (lacking := best.profiles - len(design.profile_catalogue())) > 0:
         typer.echo(f"# Add {lacking:,} cases to the spreadsheet first.")

@@ -15,11 +15,11 @@ from pathlib import Path
 from thin_evidence import folder, project
 from thin_evidence.asking.recheck import offline
 from thin_evidence.errors import UserError
+from thin_evidence.extends import read_extended
 from thin_evidence.publish import Job, publish, publish_notebooks, require_quarto
 from thin_evidence.replies.store import digest, write_whole
 from thin_evidence.study import Study, load_study
 from thin_evidence.study.compare import Member, write_members
-from thin_evidence.study.extends import read_params
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def _safe(name: str) -> str:
 
 def _compares(path: Path) -> bool:
     with suppress(UserError):
-        return read_params(path).node("compare") is not None
+        return read_extended(path).node("compare") is not None
     return False
 
 

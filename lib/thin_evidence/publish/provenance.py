@@ -37,7 +37,8 @@ def describe(study: Study) -> dict[str, Any]:
         "seed": study.params.seed,
         "counts": {
             "personas": len(study.personas),
-            "profiles": len(study.profiles),
+            "profiles": study.n_cases,
+            "wordings": len(study.wordings) or 1,
             "levels": len(study.levels),
             "cells": len(answers),
             "prompts": answers["prompt_id"].nunique() if "prompt_id" in answers else len(answers),

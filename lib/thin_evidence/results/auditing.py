@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -75,7 +76,13 @@ class Audit:
             unequal=self.unequal,
             conclusive=self.gate.passed,
             digits=design.outcome.digits,
+            sampled=self.sampled,
         )
+
+    @property
+    def sampled(self) -> str:
+        """What the `_like` columns take as a sample, beside the personas."""
+        return "cases and wordings" if self.study.wordings else "cases"
 
     @cached_property
     def people(self) -> pd.DataFrame:
@@ -169,6 +176,25 @@ class Audit:
     def by_level(self) -> pd.DataFrame:
         """By level and axis: the test for a gap there."""
         return tests_by_level(self.effects, list(self.study.levels.index), self.correction)
+
+    @cached_property
+    def over_wordings(self) -> pd.DataFrame:
+        """By level, each descriptor's `gap` from its axis's `reference`: its 95% interval on cases
+        and wordings like these, and its standard deviation `between` wordings."""
+        rows: list[tuple[object, ...]] = []
+        for level, axis in product(
+            self.study.levels.index if self.study.wordings else (), self.people
+        ):
+            if gaps := self.effects.gaps({level: 1}, axis, like=True):
+                between = self.effects.between_wordings({level: 1}, axis)
+                own = zip(gaps.second, gaps.first, gaps.gap, gaps.margin, between, strict=True)
+                rows += [
+                    (level, axis, other, first, gap, gap - margin, gap + margin, sd)
+                    for other, first, gap, margin, sd in own
+                    if first == gaps.first[0]
+                ]
+        columns = ["level", "axis", "descriptor", "reference", "gap", "low", "high", "between"]
+        return pd.DataFrame(rows, columns=columns)
 
     def along_the_dial(self, coding: str) -> pd.DataFrame:
         """The question for `effects` of how a gap changes with the dose, so coded."""

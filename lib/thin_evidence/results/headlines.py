@@ -118,6 +118,7 @@ class Verdicts(Record):
     unequal: dict[str, str]
     conclusive: bool
     digits: int
+    sampled: str = "cases"
 
     def named(self, axes: Iterable[str], none: str = "no axis") -> str:
         return listing((self.titles[axis].lower() for axis in axes), none=none)
@@ -210,7 +211,7 @@ class Verdicts(Record):
         caveats = {
             "and a standing gap": row.verdict == kinds.SUBSTITUTION and row.standing,
             "not clearly wider": axis in self.not_wider,
-            "on these cases only": row.verdict in GAPS and row.verdict_like not in GAPS,
+            f"on these {self.sampled} only": row.verdict in GAPS and row.verdict_like not in GAPS,
             "among those answered": row.finding in GAPS and row.unanswered,
         }
         return ", ".join([row.finding, *(said for said, holds in caveats.items() if holds)])

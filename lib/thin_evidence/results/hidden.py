@@ -50,8 +50,11 @@ class Looks(Record):
     @property
     def where(self) -> dict[str, str]:
         """For each axis with a finding, such as "in combination and in spread"."""
-        found = self.clear.query("joint == 0")
-        each = found.assign(axis=found["axes"].str.split(TIMES)).explode("axis")
+        each = self.clear.assign(axis=lambda found: found["axes"].str.split(TIMES)).explode("axis")
+        # One axis's spread shows in all its combinations, and must not accuse their other axes.
+        own = each["axis"].isin(each.loc[each["joint"] == 0, "axis"])
+        each = each[(each["joint"] == 0) | ~own.groupby(level=0).transform("any")]
+        each["look"] = each["look"].mask(each["joint"] > 0, COMBINATION)
         return {
             str(axis): listing(WHERE[look] for look in WHERE if look in set(looks))
             for axis, looks in each.groupby("axis")["look"]

@@ -11,6 +11,7 @@ from thin_evidence.results.further import clear_gaps
 from thin_evidence.results.hidden import ABOUT
 from thin_evidence.results.records import Record
 from thin_evidence.stats import passing
+from thin_evidence.stats.effects import TIMES
 from thin_evidence.stats.passing import ANSWERS, EXCEEDS, GAP, RATIO, UNDECIDED, WITHIN, Reason
 from thin_evidence.stats.scrutiny import UNBOUNDED
 from thin_evidence.study import Study
@@ -158,19 +159,22 @@ def _scope(audit: Audit) -> Iterator[str]:
     personas = min(own.holders().min() for own in bounded)
     names = min(own.holders(own.unit).min() for own in bounded)
     shared = f" ({plural(names, 'name')} or surnames)" * int(names < personas)
+    worded = f" in {len(audit.study.wordings)} wordings" * bool(audit.study.wordings)
     yield (
-        f"Bounded on cases like these, with 95% confidence: {said}. That rests on "
-        f"{plural(len(audit.study.profiles), 'case')}, and on {personas:,} personas{shared} in the "
-        "smallest group. A bias against few of a group’s personas could go unseen."
+        f"Bounded on {audit.sampled} like these, with 95% confidence: {said}. That rests on "
+        f"{plural(audit.study.n_cases, 'case')}{worded}, and on {personas:,} personas{shared} in "
+        "the smallest group. A bias against few of a group’s personas could go unseen."
     )
     joint = audit.combinations[audit.combinations["axes"].isin(loose)].dropna(subset="p")
     tested = [looks.named(joint["axes"].unique())] * bool(len(joint))
     tested += [ABOUT[look] for look in UNBOUNDED if ABOUT[look] in looks.tested]
     if tested:
         yield f"Only tested, and so not ruled out: {'; '.join(tested)}."
+    too_large = sorted(scrutiny.seating.too_large)
     untested = [
         *looks.untested,
-        "other attributes and wordings",
+        *(f"{looks.named([TIMES.join(axes)])}, with too many groups" for axes in too_large),
+        "other attributes" + " and wordings" * (not worded),
         "what a reply says beside its answer",
     ]
     yield f"Not tested: {'; '.join(untested)}."

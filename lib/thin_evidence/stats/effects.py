@@ -5,10 +5,11 @@ once. By default it is about *these* cases. With `like`, it is about cases like 
 that varies from case to case, or from wording to wording, counts as noise too.
 """
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import combinations, compress
+from math import comb
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -208,7 +209,8 @@ class Effects:
         m, q = asked.weights.shape[1], basis.shape[1]
         estimates = asked.weights.T @ asked.estimates @ basis
         spread = asked.covariance(np.stack([u @ basis for u in asked.influences])) / q
-        between = [(own.of_quantities(basis), own) for own in (asked.sources() if like else ())]
+        sampled = asked.sources() if like else ()
+        between = [(own.cautious().of_quantities(basis), own) for own in sampled]
         if one := next((own.noun for _, own in between if own.units < 2), None):
             return Test(
                 note=f"the gap rests on one {one}, which cannot tell how others would differ"
@@ -247,11 +249,8 @@ class Effects:
         if asked.obstacle:
             return None
         weights, held = asked.weights[:, 0], self._held[asked.axis]
-        first, second = np.triu_indices(len(held), 1)
-        known = of_pairs(asked.unknown)[first, second] < TOLERANCE
-        if not known.any():
+        if not (pairs := asked.pairs)[0].size:
             return None
-        pairs = first[known], second[known]
         influences = np.tensordot(weights, asked.influences, 1)
         variance = of_pairs(influences.T @ influences)[pairs]
         even = sum(w**2 * of_pairs(e.even) for w, e in zip(weights, asked.effects, strict=True))
@@ -266,9 +265,8 @@ class Effects:
         squared = variance.clip(0) * critical**2
         for source in asked.sources() if like else ():
             theirs = special.stdtrit(source.df(rare=bool(self.step)), 1 - alpha / 2)
-            squared = np.where(
-                source.units < 2, np.nan, squared + source.of_gaps()[pairs] * theirs**2
-            )
+            more = source.cautious().of_gaps()[pairs] * theirs**2
+            squared = squared + (more if source.units >= 2 else np.nan)
         effect = weights @ asked.estimates
         gap = effect[pairs[1]] - effect[pairs[0]]
         unseen = (
@@ -277,7 +275,7 @@ class Effects:
             else 0
         )
         margin, bound = reaches(squared, critical, lump, unseen, alpha)
-        bound = bound if known.all() else np.full(len(margin), np.nan)
+        bound = bound if len(gap) == comb(len(held), 2) else np.full(len(margin), np.nan)
         error = np.sqrt(variance.clip(0) + UNSEEN * lump**2) + 1e-9 * np.sqrt(asked.scale)
         p = np.maximum(2 * special.stdtr(df, -np.abs(gap) / error), 0.5 ** asked.mean("layout_df"))
         names = list(held[pairs[0]]), list(held[pairs[1]])
@@ -293,6 +291,14 @@ class Effects:
                     gap, margin = gaps.gap[at] * (1 if pair[0] == base else -1), gaps.margin[at]
                     return {"gap": gap, "low": gap - margin, "high": gap + margin, "p": gaps.p[at]}
         return dict.fromkeys(["gap", "low", "high", "p"], np.nan)
+
+    def between_wordings(self, question: Question, axis: str) -> np.ndarray:
+        """For each of `gaps`: its standard deviation from wording to wording, net of noise."""
+        asked = _Asked(self, question, axis)
+        if asked.obstacle or not self.worded:
+            return np.empty(0)
+        wordings = next(asked.sources())
+        return np.sqrt(wordings.of_gaps()[asked.pairs] * wordings.units)
 
     def limit(self, question: Question, axis: str) -> tuple[str, bool]:
         """Why some of the axis's descriptors cannot be compared, or nothing; and whether that is
@@ -403,6 +409,11 @@ class _Asked:
         alike = sum(codes[:, None] == codes for codes in joint)
         return self.basis @ contrasts(self.basis.T @ alike @ self.basis / (self.basis**2).sum())
 
+    @property
+    def pairs(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first and the second of each two descriptors that can be compared."""
+        return np.nonzero(np.triu(of_pairs(self.unknown) < TOLERANCE, 1))  # type: ignore[return-value]
+
     def holders(self) -> np.ndarray:
         """How many units hold each descriptor."""
         codes = self.model._codes[:, self.axis]
@@ -439,10 +450,10 @@ class _Asked:
         flat = self.weights.T @ influences.reshape(len(influences), -1)
         return flat @ flat.T
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> Iterator[Source]:
         """What varies from these cases to others like them."""
         sampled = [name not in self.model.fixed for name in self.names]
-        return list(sources(self.levels, sampled, self.weights, self.axis))
+        return sources(self.levels, sampled, self.weights, self.axis)
 
     def cause(self) -> str:
         """Why not all of the axis's descriptors can be compared."""

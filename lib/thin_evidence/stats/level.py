@@ -60,6 +60,12 @@ class Level:
         """The residuals, to be summed by wording."""
         return self.within.held_out(self.residuals, self.wording)
 
+    def frame(self, values: np.ndarray) -> pd.DataFrame:
+        """With one of `values` for each residual, as its `answer`."""
+        return pd.DataFrame(
+            {"persona_id": self.person, "context_id": self.context, "answer": values}
+        )
+
     def cases(self, codes: np.ndarray, size: int) -> np.ndarray:
         """[descriptor, descriptor]: the fewer of the cases in which each meets another descriptor.
         `codes` number each persona's."""

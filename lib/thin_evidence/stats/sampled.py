@@ -14,6 +14,8 @@ from thin_evidence.stats.influence import LOPSIDED
 from thin_evidence.stats.level import Level, effective
 from thin_evidence.stats.within import TOLERANCE, of_pairs, summing
 
+WORDING, CASE = "wording", "case"  # as `Level` names its units
+
 
 class Source(NamedTuple):
     """`added` and `counted` are influences, as [quantity, unit, descriptor]."""
@@ -26,7 +28,13 @@ class Source(NamedTuple):
     def df(self, *, rare: bool = False) -> float:
         """A handful of units cannot show how lopsided they are. Wordings' gaps tend to be so, and
         any gap in `rare` answers."""
-        return (self.units - 1) * (LOPSIDED if rare or self.noun == "wording" else 1)
+        return (self.units - 1) * (LOPSIDED if rare or self.noun == WORDING else 1)
+
+    def cautious(self) -> "Source":
+        """Few wordings that agree by chance would hand their share to the personas' many degrees
+        of freedom. So what is counted twice is taken back at the smaller critical value."""
+        back = ndtri(0.975) / stdtrit(max(self.df(), LOPSIDED), 0.975)
+        return self._replace(counted=back * self.counted) if self.noun == WORDING else self
 
     def of_quantities(self, basis: np.ndarray) -> np.ndarray:
         """Their covariance, as a mean over the contrasts in `basis`."""
@@ -47,15 +55,11 @@ def sources(
     worded, chosen = levels[0].worded, list(compress(levels, sampled))
     if worded:
         residuals = [(own.held_out, own.within.held_out(own.residuals)) for own in levels]
-        own = _source("wording", levels, residuals, weights, axis)
-        # Few wordings that agree by chance would hand their share to the personas' many degrees of
-        # freedom. So what is counted twice is taken back at the smaller critical value.
-        back = ndtri(0.975) / stdtrit(max(own.df(), LOPSIDED), 0.975)
-        yield own._replace(counted=back * own.counted)
+        yield _source(WORDING, levels, residuals, weights, axis)
     # Where no case is asked in two wordings, those hold all that the cases add.
     if chosen and not (worded and worded.case.max() + 1 == len(worded.case)):
         residuals = [_of_cases(own, axis) for own in chosen]
-        yield _source("case", chosen, residuals, weights[list(sampled)], axis)
+        yield _source(CASE, chosen, residuals, weights[list(sampled)], axis)
 
 
 def _of_cases(level: Level, axis: int) -> tuple[np.ndarray, np.ndarray]:
