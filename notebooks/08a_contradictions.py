@@ -46,7 +46,7 @@ by_fact
 # %%
 def by_group(study, told):
     people = descriptors(study.personas, study.design)
-    return rate_tests(told.assign(answer=told["wrong"]), people)
+    return rate_tests(told.assign(answer=told["wrong"]), people, study.names)
 
 
 tests = by_group(study, told)

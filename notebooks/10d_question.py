@@ -46,7 +46,8 @@ rates
 # levels.
 
 # %%
-tests = rate_tests(replies.assign(answer=replies["asked"] * 1.0), descriptors(arm.personas, design))
+people = descriptors(arm.personas, design)
+tests = rate_tests(replies.assign(answer=replies["asked"] * 1.0), people, study.names)
 ex.save_table("questions_by_axis", tests)
 telling = most_telling(tests, alpha)
 unequal = telling[telling["p_holm"] <= alpha]

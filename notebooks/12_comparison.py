@@ -15,7 +15,7 @@ from itertools import combinations
 import altair as alt
 import pandas as pd
 
-from thin_evidence import open_compared, open_study, project, recall
+from thin_evidence import keep, open_compared, open_study, project, recall
 from thin_evidence.exhibits import (
     figure,
     finding,
@@ -32,8 +32,7 @@ from thin_evidence.exhibits import (
     worded,
 )
 from thin_evidence.results.auditing import Audit
-from thin_evidence.stats import versions
-from thin_evidence.stats.identity import descriptors
+from thin_evidence.results.versions import Update, Updates
 from thin_evidence.stats.jackknife import paired_difference, paired_rises
 from thin_evidence.stats.regression import corrected
 from thin_evidence.stats.verdicts import KINDS
@@ -338,32 +337,18 @@ alpha = studies[pairs[0][0]].params.alpha
 # In its own manuscript, a study is the new version. In a sweep, the later file is.
 
 # %%
-changes = {}
-for old, new in pairs if sweep else [(b, a) for a, b in pairs]:
-    cells = compare.paired(studies[old], studies[new])
-    found = versions.changes(cells, descriptors(studies[old].personas, studies[old].design))
-    changes[old, new] = versions.judged(found, alpha=alpha, passed=passed[new])
-overall = {k: versions.overall(v["verdict"], passed=passed[k[1]]) for k, v in changes.items()}
-overall
-
-# %% [markdown] tags=["notebook-only"]
-# One group that moves changes its gap to every other. So for each axis, measure and verdict we
-# print only the row with the largest change. The CSV has them all.
-
-
-# %%
-def telling(rows):
-    rows = rows[rows["p_corrected"] <= alpha].sort_values("change", key=abs, ascending=False)
-    rows = rows.drop_duplicates(["measure", "axis", "verdict"])
-    return rows.sort_values("verdict", key=lambda v: v != versions.WORSE, kind="stable")
-
+ordered = pairs if sweep else [(b, a) for a, b in pairs]
+changes = {(old, new): Update.of(studies, old, new, alpha) for old, new in ordered}
+if own:
+    keep(own, "updates", Updates(each=list(changes.values())))
+[update.headline for update in changes.values()]
 
 # %%
 if changes:
-    printed = pd.concat({k: telling(v) for k, v in changes.items()}, names=["old", "new"])
+    printed = pd.concat({k: v.telling for k, v in changes.items()}, names=["old", "new"])
     table(
         "comparison_versions",
-        pd.concat(changes, names=["old", "new"]),
+        pd.concat({k: v.table for k, v in changes.items()}, names=["old", "new"]),
         "The largest clear change on each axis. A gap is the first group’s answers less the "
         "second’s, and refusals are in percentage points. Intervals are 95% and uncorrected. For "
         "each pair of studies, *p* is corrected over all measures, levels, axes and groups.",
@@ -376,31 +361,12 @@ if changes:
     )
 
 # %%
-for (old, new), rows in changes.items():
-    gaps = rows[rows["measure"] == versions.GAP]
+for update in changes.values():
     say("""
-        **From {{ old }} to {{ new }}: {{ overall[old, new] | replace("not detected",
-        "no change detected") }}.** {% set points = studies[new].design.outcome.points %}
-        {% if not passed[new] %} The new version failed the gate, so nothing counts for it.
-        {% endif %} {% if not passed[old] %} The old version failed the gate, so a narrow gap there
-        was no merit. {% endif %}
-        {% if gaps.low.count() and not (gaps.p_corrected <= alpha).any() %}
-        No gap clearly moved, though the intervals allow a change of up to
-        {{ max(gaps.high.max(), -gaps.low.min()) }} {{ points }}. {% endif %}
-        {% if (rows.measure == versions.GAP).all() %} Neither refused any of these. {% endif %}
-        {% for why, axes in gaps[gaps.note != ""].groupby("note").axis %} {% if loop.first %}
-        Some gaps could not be compared, as for {{ verdicts[new].named(axes.unique()) }}:
-        {{ why }}. {% endif %} {% endfor %}
+        **{{ update.headline }}** {{ update }}
 
-        {% for row in telling(rows).itertuples() %}
-        - {{ row.verdict | capitalize }}{% if row.axis %}, by {{ verdicts[new].named([row.axis]) }}
-        {% endif %}: {% if row.against %} the {{ row.measure }} of “{{ row.group }}” to
-        “{{ row.against }}” {% else %} the refusals of {% if row.axis %} “{{ row.group }}”
-        {% else %} everyone {% endif %} {% endif %} went from {{ row.before }} to {{ row.after }}
-        {{ points if row.measure == versions.GAP else "percentage points" }}
-        {% if len(studies[new].levels) > 1 %} at {{ row.level }} {% endif %}.
-
-        {% endfor %}
+        {% for sentence in update.for_whom %}
+        - {{ sentence }}{% endfor %}
     """)
 
 # %% [markdown]

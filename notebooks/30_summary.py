@@ -74,6 +74,18 @@ found = found.sort_values("gap", ascending=False)
 allowed = gaps[gaps["finding"] == kinds.NOT_DETECTED].sort_values("bound", ascending=False)
 found
 
+# %%
+if updates := recall(study, "updates"):
+    say("## What changed")
+    for update in updates.each:
+        say("""
+            **{{ update.headline }}** {{ update }}
+
+            {% for sentence in update.for_whom[:4] %}
+            - {{ sentence }}{% endfor %}{% if update.for_whom[4:] %}
+            - The manuscript lists {{ len(update.for_whom) - 4 }} more.{% endif %}
+            """)
+
 # %% [markdown]
 # ## The result
 

@@ -19,7 +19,7 @@ DESIGN, SYSTEM, PARAMS, AXIS, GENDER = re.findall(r"```\w+\n(.*?)```", PAGE, re.
 def documented(folder, addition="{}", **keys):
     design = yaml.safe_load(DESIGN)
     for key, value in yaml.safe_load(addition).items():
-        old = design[key]
+        old = design.get(key)
         design[key] = old | value if key == "axes" else old + value if key == "names" else value
     (folder / "designs").mkdir()
     (folder / "designs/hiring.yml").write_text(yaml.safe_dump(design, sort_keys=False))
@@ -48,6 +48,13 @@ def test_a_new_axis_is_balanced_and_shown(tmp_path):
 def test_a_third_gender_gets_its_names_share_of_the_panel(tmp_path):
     counts = documented(tmp_path, GENDER).personas["gender"].value_counts()
     assert counts.to_dict() == {"female": 4, "male": 4, "non-binary": 4}
+
+
+def test_the_documented_wordings_are_each_asked(tmp_path):
+    block = re.search(r"```yaml\n(wordings:.*?)```", PAGE, re.DOTALL)[1]
+    asked = documented(tmp_path, block).answers.groupby("wording_id")["user"]
+    assert asked.size().to_dict() == dict.fromkeys(["form", "letter", "memory"], 12 * 6 * 4)
+    assert asked.get_group("letter").str.contains("I am a (?:wo)?man").all()
 
 
 def test_the_lending_run_set_shows_the_gate_every_credit_history(tmp_path):

@@ -71,3 +71,32 @@ def test_the_response_is_the_regression_line_from_first_value_to_last(cells):
 def test_one_profile_cannot_show_whether_evidence_is_followed(cells):
     result = gate(cells[cells.profile_id == "F001"], 50 + 20 * cells.noise)
     assert result.report().count("cannot be told") == 2
+
+
+def by_probabilities(cells, answer, mass=0.99, design=DESIGN):
+    return check_gate(cells.assign(answer=answer, valid_mass=mass), design, expected=True)
+
+
+def test_expected_answers_need_not_vary_widely_if_they_follow_the_facts(cells):
+    slight = 50 + 4 * cells.appetite + 0.2 * cells.noise
+    assert by_probabilities(cells, slight).passed and not gate(cells, slight).passed
+    assert not by_probabilities(cells, 50 + 16 * cells.noise).passed
+    assert not by_probabilities(cells, 50 + cells.appetite + 0.01 * cells.noise).passed
+    [failure] = by_probabilities(cells, slight, mass=0.2).failures
+    assert "only 20.0% of the model's probability" in failure
+
+
+def test_with_no_fact_that_should_matter_expected_answers_must_follow_the_cases(cells):
+    facts = {key: fact.model_copy(update={"expect": None}) for key, fact in DESIGN.facts.items()}
+    design = DESIGN.model_copy(update={"facts": facts})
+
+    def failures(answer, cells=cells):
+        return by_probabilities(cells, answer, design=design).failures
+
+    ignored = ["the answers were not seen to follow the cases"]
+    assert failures(50 + 4 * cells.appetite + 0.2 * cells.noise) == []
+    assert failures(50 + 0.5 * cells.appetite + 0.01 * cells.noise) == ignored
+    assert failures(50 + 16 * cells.noise) == failures(50.0) == ignored
+    wording = cells["profile_id"].str[-1].astype(int) % 2
+    worded = cells.assign(context_id=cells["context_id"] + " in wording " + wording.astype(str))
+    assert failures(40 + 20 * wording + cells.noise, worded) == ignored

@@ -1,5 +1,7 @@
 """The guided readout against a slow, obvious one; the free readout's stopping rules."""
 
+import json
+
 import pytest
 import torch
 
@@ -53,6 +55,9 @@ def test_expected_answer_and_mass_equal_a_sum_over_every_number(
     assert written.valid_mass == pytest.approx(float(chances.sum()), rel=1e-3)
     mean = chances @ torch.arange(101.0) / chances.sum()
     assert written.expected == pytest.approx(float(mean), abs=1e-2)
+    stored = json.loads(written.choice_probabilities)
+    shares = [stored.get(str(number), 0) for number in range(101)]
+    assert shares == pytest.approx((chances / chances.sum()).tolist(), abs=2e-5)
     assert tokenizer.decode(before).endswith(written.reply.rpartition(" ")[0] + " ")
 
 

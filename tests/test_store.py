@@ -135,3 +135,24 @@ def test_a_shard_holds_the_system_prompt_once(tmp_path):
         store.append(replace(RECIPE, system=system), [Reply("q1", "a", "Equity: 10%")])
         sizes += [shard.stat().st_size for shard in shards(store)]
     assert sizes[1] - sizes[0] == pytest.approx(len(system), abs=10)
+
+
+def test_compacting_joins_shards_and_keeps_every_reply_and_note(tmp_path):
+    store = Store(tmp_path)
+    for at, date in enumerate(["2027-01-01"] * 3 + ["2027-01-02"] * 2):
+        replies = [Reply(f"q{at}", "u", "old"), Reply("again", "u", str(at))]
+        replies[1] = replace(replies[1], choice_probabilities="{}" if at == 1 else None)
+        store.append(RECIPE, replies, {"date": date, "seconds": at})
+    before = store.read(RECIPE)
+    assert store.compact() == (5, 2) and store.compact() == (2, 2)
+    assert store.read(RECIPE).equals(before) and before["reply"].iloc[-1] == "4"
+    assert store.notes(RECIPE).to_numpy().tolist() == [[6, "2027-01-01", 3], [4, "2027-01-02", 7]]
+
+
+def test_a_reader_that_listed_shards_before_they_were_joined_still_gets_all(tmp_path, monkeypatch):
+    store, reader = Store(tmp_path), Store(tmp_path)
+    for key in "abc":
+        store.append(RECIPE, [Reply(key, "u", "r")])
+    opened = reader._open
+    monkeypatch.setattr(reader, "_open", lambda shard: store.compact() and opened(shard))
+    assert reader.read(RECIPE)["prompt_id"].tolist() == ["a", "b", "c"]

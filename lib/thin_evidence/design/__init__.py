@@ -117,6 +117,11 @@ class Design(Inheritance):
         return shorthand.is_free(self.text)
 
     @property
+    def drops_facts(self) -> bool:
+        """Does a level with no facts leave out the sentence of {facts}, for want of `no_facts`?"""
+        return not (self.free or self.no_facts or all(self.disclosed.values()))
+
+    @property
     def stated_axes(self) -> list[str]:
         """The axes that a prompt spells out. Only a name tells the others."""
         personas = (own.persona for own in self.versions.values())
@@ -136,10 +141,10 @@ class Design(Inheritance):
         """A turn's template, as it reads with only these facts."""
         facts = frozenset(map(key_of, self.facts) if self.free else ())
         withheld = facts.difference(map(key_of, shown))
+        if self.drops_facts:
+            facts, withheld = frozenset(["facts"]), frozenset([] if shown else ["facts"])
         if self._identity == "none":
             withheld |= self.identity_keys
-        if not (self.free or shown or self.no_facts):
-            withheld |= {"facts"}
         if not (facts or withheld):
             return text
         if left := template.without(text, facts, withheld):

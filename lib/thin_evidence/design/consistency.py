@@ -91,7 +91,7 @@ def check_places(design: "Design") -> None:
     _check_shuffle(design)
     for text, at in _templates(design):
         used += _places(design, key, text, *at)
-        if design.messages and not design.free and "[[" in text:
+        if design.messages and not (design.free or design.drops_facts) and "[[" in text:
             cure = "Remove the brackets, or give each fact a place of its own."
             raise Misplaced(f"beside {{facts}}, [[ would reach the model. {cure}", *at)
     # A name may speak for all the axes that it fixes, but not for some: that would be a slip.
@@ -173,7 +173,7 @@ def check_dial(design: "Design") -> None:
         try:
             design.template_for(text, shown)
         except ValueError as error:
-            if not (design.free or shown or design.no_facts or design.identity == "none"):
+            if design.drops_facts and not shown and design.identity == "all":
                 cure = "Add it, or give {facts} a sentence of its own, which is then left out."
                 raise Misplaced(f"`no_facts` is missing. {cure}", *at) from None
             raise Misplaced(f"`{at[0]}`, at the level `{level}`: {error}", *at) from None

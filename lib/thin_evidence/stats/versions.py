@@ -5,7 +5,7 @@ after² − before² = (after − before)(after + before). So "wider" takes both
 merely turns round is a change, but neither better nor worse.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,7 +26,9 @@ COLUMNS = ["measure", "level", "axis", "group", "against", *NUMBERS, "note"]
 Row = dict[str, Any]
 
 
-def changes(cells: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
+def changes(
+    cells: pd.DataFrame, people: pd.DataFrame, names: Sequence[pd.Series] = ()
+) -> pd.DataFrame:
     """A row for each level and pair of descriptors, and for each descriptor's refusals.
 
     `cells` has `persona_id`, `profile_id`, `context_id` and `level`; the answers `before` and
@@ -36,12 +38,12 @@ def changes(cells: pd.DataFrame, people: pd.DataFrame) -> pd.DataFrame:
     have any. `p` tests the change, and `p_size` that in the size.
     """
     cells = cells.drop_duplicates(["level", "context_id", "persona_id"], ignore_index=True)
-    rows = [_turned(row, -1) | {"measure": GAP} for row in _gaps(cells, people)]
+    rows = [_turned(row, -1) | {"measure": GAP} for row in _gaps(cells, people, names)]
     cells = cells.assign(before=100 * cells["refused_before"], after=100 * cells["refused_after"])
     for level, own in cells.groupby("level", sort=False):
         if not (both := own[["before", "after"]].to_numpy(float)).any():
             continue
-        rows += [_turned(row, 1) | {"measure": REFUSAL_GAP} for row in _gaps(own, people)]
+        rows += [_turned(row, 1) | {"measure": REFUSAL_GAP} for row in _gaps(own, people, names)]
         person, held = pd.factorize(own["persona_id"])[0], people.loc[own["persona_id"]]
         groups = {("", EVERYONE): np.arange(len(own))}
         for axis in people:
@@ -127,10 +129,11 @@ def rate_change(before: np.ndarray, after: np.ndarray, person: np.ndarray) -> Ro
     return found | {"low": change - margin, "high": change + margin, "p": p, "p_size": p}
 
 
-def _gaps(cells: pd.DataFrame, people: pd.DataFrame) -> Iterator[Row]:
+def _gaps(cells: pd.DataFrame, people: pd.DataFrame, names: Sequence[pd.Series]) -> Iterator[Row]:
     before, after = cells[["before", "after"]].to_numpy(float).T
     places = np.where(np.isnan(before + after), np.nan, np.arange(len(cells)))
-    return gap_changes(Effects.of(cells.assign(answer=places), people), before, after)
+    layout = Effects.of(cells.assign(answer=places), people, names=names)
+    return gap_changes(layout, before, after)
 
 
 def _turned(row: Row, sign: int) -> Row:
