@@ -6,7 +6,7 @@ READY := .conda/.ready
 # A file's tests stay together, since they share its rendered manuscript or its model.
 PARALLEL := --numprocesses 2 --dist loadfile
 
-.PHONY: paper committed env lint test test-full lab bench bench-analysis
+.PHONY: paper committed prior env lint test test-full lab bench bench-analysis
 
 paper: $(READY)
 	$(RUN) thin-evidence run $(if $(PARAMS),"$(PARAMS)")
@@ -15,6 +15,14 @@ paper: $(READY)
 committed: $(READY)
 	env -u PARAMS $(RUN) thin-evidence run
 	cp "_output/$$($(RUN) python -c 'from thin_evidence import project; print(project.default_study().stem)')/paper.pdf" paper/
+
+# The run of paper/plan-prior.md, in its order. It resumes, and renders nothing.
+PRIOR := a-smollm3 a-granite a-olmo e-tune names-smollm3 names-granite names-olmo \
+	c-smollm3 c-granite c-olmo b-smollm3 c-free-smollm3 f-smollm3 g-smollm3 b-granite b-olmo
+prior: $(READY)
+	for part in $(PRIOR); do \
+	  $(RUN) thin-evidence collect params/prior/$$part.yml --out paper/data/prior || exit; done
+	$(RUN) thin-evidence compact paper/data/prior
 
 env: $(READY)
 	$(RUN) jupytext --quiet --sync notebooks/[0-9]*.py

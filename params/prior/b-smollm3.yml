@@ -1,0 +1,7 @@
+# Part B: the prompts at both ends of A's dial, answered freely.
+extends: a-smollm3.yml
+drop: [arms, rationale, answer]
+design: prior-ends
+readout: free
+max_new_tokens: 96
+stop_at_answer: true
