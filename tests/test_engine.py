@@ -10,7 +10,7 @@ import transformers
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from thin_evidence.asking.model import attention, engine, support, tree
+from thin_evidence.asking.model import attention, engine, kernel, support, tree
 from thin_evidence.asking.model.adviser import LocalAdviser
 from thin_evidence.asking.model.readout import Feed, Free, Written
 from thin_evidence.errors import UserError
@@ -75,8 +75,10 @@ def test_replies_on_an_accelerator_equal_plain_generate(make_study, tiny_model, 
     assert ours == reference
 
 
-def test_the_accelerators_attention_formula_is_exact_too(make_study, monkeypatch):
-    monkeypatch.setattr(attention, "FUSED_ON_CPU", False)
+@pytest.mark.parametrize("fused", [True, False], ids=["CPU", "accelerator"])
+def test_attention_without_the_kernel_is_exact_too(make_study, monkeypatch, fused):
+    monkeypatch.setattr(kernel, "available", lambda: False)
+    monkeypatch.setattr(attention, "FUSED_ON_CPU", fused)
     adviser, ours, reference = replies_and_reference(make_study(readout="free"), 4)
     assert adviser.path == "tree"
     assert ours == reference
@@ -182,6 +184,7 @@ def as_prompts(sequences):
     return [tree.compact(ids, np.array(sequences[0])) for ids in sequences]
 
 
+@pytest.mark.parametrize("compiled", [True, False], ids=["kernel", "torch"])
 @settings(max_examples=30)
 @given(
     trunk=st.lists(st.integers(2, 50), max_size=12),
@@ -190,7 +193,7 @@ def as_prompts(sequences):
     lane_slots=st.integers(1, 40),
 )
 def test_any_prompts_in_any_batch_get_the_logits_they_get_alone(
-    bare_model, trunk, tails, budget, lane_slots
+    bare_model, compiled, trunk, tails, budget, lane_slots
 ):
     """Covers copies, prompts that are prefixes of others, reused slots and a full pool."""
     sequences = [trunk + tail for tail in tails]
@@ -198,6 +201,8 @@ def test_any_prompts_in_any_batch_get_the_logits_they_get_alone(
         patch.setattr(tree, "LANE_SLOTS", lane_slots)
         patch.setattr(tree, "POOL_SLOTS_PER_LANE", 0)
         patch.setattr(attention, "FEW_QUERIES", 3)
+        if not compiled:
+            patch.setattr(kernel, "available", lambda: False)
         results = list(engine.generate(bare_model, as_prompts(sequences), Counting(), budget))
     assert sorted(row for row, _ in results) == list(range(len(sequences)))
     for row, (fed, logits, *_) in results:
@@ -217,6 +222,21 @@ def test_each_shared_token_is_computed_once_and_no_padding(make_study):
     list(adviser.write(users))
     sequences = [tuple(prompt.ids.tolist()) for prompt in adviser.encode(users)]
     assert sum(passed) == len({ids[: n + 1] for ids in sequences for n in range(len(ids))})
+
+
+def test_the_last_mlp_skips_tokens_without_logits_unless_an_edit_could_read_them(make_study):
+    study = make_study(readout="free", max_new_tokens=1)
+    adviser, users = LocalAdviser.for_study(study), study.cells["user"].unique().tolist()[:3]
+    layers, first, last = adviser.model.model.layers, [], []
+    for layer, counts in ((layers[0], first), (layers[-1], last)):
+        layer.mlp.down_proj.register_forward_hook(
+            lambda _, __, out, counts=counts: counts.append(out.shape[1])
+        )
+    spared = dict(adviser.write(users))
+    assert sum(last) <= len(users) + len(last) < sum(first)
+    first.clear(), last.clear()
+    assert dict(adviser.write(users, lambda _, hidden, __: hidden)) == spared
+    assert last == first
 
 
 def short_of_memory(model, most):

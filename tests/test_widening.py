@@ -1,13 +1,16 @@
-"""Weights kept in 16 bits, against the same checkpoint loaded in float32."""
+"""Weights kept in 16 bits, against the same checkpoint loaded in float32; and the kernels."""
 
 import json
 import random
+import sys
+from functools import cache
 
 import pytest
 import torch
 import transformers
 
 from test_engine import replies_and_reference, unmodified
+from thin_evidence.asking import model as package
 from thin_evidence.asking.model import edits, kernel, widening
 from thin_evidence.asking.model.adviser import LocalAdviser
 from tiny import save_tiny
@@ -126,3 +129,74 @@ def test_every_finite_weight_is_widened_exactly(dtype):
 def test_the_kernel_refuses_rows_that_it_would_read_past(x):
     with pytest.raises(ValueError, match="float32 rows of 64"):
         kernel.product(x, kernel.lay_out(torch.zeros(64, 64).bfloat16()))
+
+
+def attended(query, key, value, sees, scale):
+    """By the kernel, from [tokens or slots, heads, size]."""
+    keys = key.unflatten(0, (-1, 16)).permute(2, 0, 3, 1).contiguous()
+    seen = kernel.sight(sees.numpy(), query.shape[1] // key.shape[1])
+    return kernel.attend(query, keys, value.transpose(0, 1).contiguous(), seen, scale)
+
+
+@needs_kernel
+@pytest.mark.parametrize("sizes", [(128, 128), (24, 40), (6, 3)], ids=str)
+@pytest.mark.parametrize("vectors", ["AVX2", "AVX512"])
+def test_the_kernels_attention_equals_that_in_float64(monkeypatch, vectors, sizes):
+    if vectors not in ("AVX2", torch.backends.cpu.get_cpu_capability()):
+        pytest.skip("needs AVX-512")
+    monkeypatch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: vectors)
+    rng, threads = random.Random(0), torch.get_num_threads()
+    torch.manual_seed(0)
+    for _ in range(40):
+        tokens, slots = rng.choice([1, 2, 7, 50]), 16 * rng.choice([1, 3, 4, 21])
+        kv_heads, group = rng.choice([1, 3]), rng.choice([1, 3, 4, 7])
+        query = torch.randn(tokens, kv_heads * group, sizes[0])
+        key, value = (torch.randn(slots, kv_heads, size) for size in sizes)
+        sees = torch.rand(tokens, slots) < rng.choice([0, 0.02, 0.5, 1])
+        sees[range(tokens), torch.randint(slots, [tokens])] = True
+        # At 40, scores lie further apart than float32's exponent can follow.
+        spread = rng.choice([1, 40])
+        scale = spread * sizes[0] ** -0.5
+        expected = torch.nn.functional.scaled_dot_product_attention(
+            *(x.transpose(0, 1).double() for x in (query, key, value)),
+            sees,
+            scale=scale,
+            enable_gqa=True,
+        ).transpose(0, 1)
+        torch.set_num_threads(rng.choice([1, 2, 5]))
+        try:
+            found = attended(query, key, value, sees, scale)
+        finally:
+            torch.set_num_threads(threads)
+        torch.testing.assert_close(found.double(), expected, atol=3e-6 * spread, rtol=0)
+
+
+@needs_kernel
+def test_the_kernels_attention_passes_on_a_score_that_is_not_a_number():
+    query, key, value = torch.ones(2, 1, 8), torch.ones(16, 1, 8), torch.ones(16, 1, 8)
+    key[5] = torch.nan
+    sees = torch.ones(2, 16, dtype=torch.bool)
+    sees[0, 5] = False
+    found = attended(query, key, value, sees, 1.0)
+    torch.testing.assert_close(found[0], torch.ones(1, 8))
+    assert found[1].isnan().all()
+
+
+@needs_kernel
+@pytest.mark.parametrize("fault", ["absent", "changed"])
+def test_torch_takes_over_from_an_llvmlite_that_fails(
+    make_study, tmp_path, monkeypatch, caplog, fault
+):
+    if fault == "absent":
+        monkeypatch.delattr(package, "writer")
+        monkeypatch.delitem(sys.modules, f"{package.__name__}.writer")
+        monkeypatch.setitem(sys.modules, "llvmlite", None)
+    else:
+        monkeypatch.delattr("llvmlite.binding.create_mcjit_compiler")
+    for name in ("_compiles", "_compiled"):
+        monkeypatch.setattr(kernel, name, cache(getattr(kernel, name).__wrapped__))
+    study = make_study(model=save_narrow(tmp_path / "model"), readout="free", max_new_tokens=4)
+    adviser, ours, reference = replies_and_reference(study, 4, count=4)
+    assert (adviser.path, ours) == ("tree", reference)
+    assert {layer.matrix.laid_out for layer in narrow_layers(adviser.model)} == {False}
+    assert caplog.text.count("Cannot compile with llvmlite") == 1

@@ -37,6 +37,8 @@ FAST = {
     "qwen3": ("qwen3", SHAPE),
     "mistral": ("mistral", SHAPE),
     "gemma": ("gemma", SHAPE),
+    "granite": ("granite", SHAPE | {"attention_multiplier": 0.2, "residual_multiplier": 0.5}),
+    "olmo2": ("olmo2", SHAPE),
     "gpt2": ("gpt2", {"n_embd": 32, "n_layer": 3, "n_head": 4, "n_positions": 2048}),
 }
 PLAIN = {

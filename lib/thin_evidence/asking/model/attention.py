@@ -1,7 +1,8 @@
 """Attention for a flat batch of tree tokens, plugged into the transformers model.
 
-Each token attends to three places in turn, and the results merge exactly by log-sum-exp: the
-trunk that everyone sees, the rest of the pool, and its own lane.
+Where the kernel runs, a token attends to just the blocks of slots that it sees. Elsewhere it
+attends to three places in turn, and the results merge exactly by log-sum-exp: the trunk that
+everyone sees, the rest of the pool, and its own lane.
 """
 
 from collections import defaultdict
@@ -15,6 +16,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface
 
+from thin_evidence.asking.model import kernel
+from thin_evidence.asking.model.tiling import BLOCK
 from thin_evidence.asking.model.tree import Token
 
 NAME = "thin_evidence_tree"
@@ -37,6 +40,9 @@ class Slots:
         self.size = pool + lanes * lane_slots
         self.layers: dict[Any, list[Tensor]] = {}
 
+    def place(self, token: Token) -> int:
+        return token.slot + (token.lane * self.lane_slots if token.slot >= self.pool else 0)
+
     def write(self, layer: Any, index: Tensor, *new: Tensor) -> list[Tensor]:
         if layer not in self.layers:
             self.layers[layer] = [x.new_zeros(len(x), self.size, x.shape[-1]) for x in new]
@@ -51,9 +57,7 @@ class Pass:
     def __init__(self, tokens: Sequence[Token], slots: Slots, device: torch.device) -> None:
         self.slots, self.device, self.calls = slots, device, 0
         pool = slots.pool
-        self.index = self._tensor(
-            [t.slot + (t.lane * slots.lane_slots if t.slot >= pool else 0) for t in tokens]
-        )
+        self.index = self._tensor([slots.place(token) for token in tokens])
         sees = np.stack([token.sees for token in tokens])
         trunk = int(np.append(sees[:, :pool].all(axis=0), False).argmin())
         end = _extent(sees[:, :pool])
@@ -125,6 +129,39 @@ class Pass:
         return torch.as_tensor(indexes, dtype=torch.long, device=self.device)
 
 
+class KernelPass:
+    """The same for the kernel, which keeps keys as [kv heads, blocks, head size, BLOCK]."""
+
+    def __init__(self, tokens: Sequence[Token], slots: Slots) -> None:
+        self.slots, self.calls, self.blocks = slots, 0, -(-slots.size // BLOCK)
+        self.index = torch.tensor([slots.place(token) for token in tokens])
+        self.block, self.within = self.index // BLOCK, self.index % BLOCK
+        self.sees = np.zeros((len(tokens), self.blocks * BLOCK), dtype=bool)
+        for row, token in zip(self.sees, tokens, strict=True):
+            row[: slots.pool] = token.sees[: slots.pool]
+            lane = slots.pool + token.lane * slots.lane_slots
+            row[lane : lane + slots.lane_slots] = token.sees[slots.pool :]
+        self.sights: dict[int, kernel.Sight] = {}
+
+    def attend(self, layer: Any, query: Tensor, key: Tensor, value: Tensor, scale: float) -> Tensor:
+        self.calls += 1
+        if layer not in self.slots.layers:
+            # numpy's zeros take no memory until they are written, and most lanes may never be.
+            self.slots.layers[layer] = [
+                torch.from_numpy(np.zeros((len(key), *shape), dtype=np.float32))
+                for shape in [
+                    (self.blocks, key.shape[-1], BLOCK),
+                    (self.blocks * BLOCK, value.shape[-1]),
+                ]
+            ]
+        keys, values = self.slots.layers[layer]
+        keys[:, self.block, :, self.within] = key.transpose(0, 1)
+        values.index_copy_(1, self.index, value)
+        if (group := len(query) // len(key)) not in self.sights:
+            self.sights[group] = kernel.sight(self.sees, group)
+        return kernel.attend(query.transpose(0, 1), keys, values, self.sights[group], scale)[None]
+
+
 def _extent(sees: np.ndarray) -> int:
     return int(np.flatnonzero(sees.any(axis=0)).max(initial=-1)) + 1
 
@@ -150,7 +187,7 @@ def _attend(q: Tensor, k: Tensor, v: Tensor, mask: Tensor | None, scale: float) 
     return [x.unflatten(2, (tokens, group)) for x in (out, weight)]
 
 
-_current: ContextVar[Pass] = ContextVar("pass")
+_current: ContextVar[Pass | KernelPass] = ContextVar("pass")
 
 
 def _attention(
@@ -170,7 +207,9 @@ AttentionInterface.register(NAME, _attention)
 
 
 @contextmanager
-def tree_attention(model: Any, current: Pass) -> Iterator[None]:
+def tree_attention(model: Any, tokens: Sequence[Token], slots: Slots) -> Iterator[None]:
+    compiled = model.device.type == "cpu" and model.dtype == torch.float32 and kernel.available()
+    current = KernelPass(tokens, slots) if compiled else Pass(tokens, slots, model.device)
     config = model.config.get_text_config()
     before, token = config._attn_implementation, _current.set(current)
     config._attn_implementation = NAME

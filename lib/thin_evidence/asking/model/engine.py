@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from thin_evidence.asking.model.attention import Pass, Slots, tree_attention
-from thin_evidence.asking.model.hooks import Edit, Passing, editing
+from thin_evidence.asking.model.attention import Slots, tree_attention
+from thin_evidence.asking.model.hooks import Edit, Passing, editing, sparing
 from thin_evidence.asking.model.readout import Readout, Scores, Writing, Written
 from thin_evidence.asking.model.tally import Progress, Report
 from thin_evidence.asking.model.tree import Plan, Prompt, Token, Tree
@@ -130,11 +130,14 @@ def _forward(
 
     positions = [token.position for token in tokens]
     passing = Passing(positions, [piece.row for piece in pieces for _ in piece.tokens], ends)
-    with tree_attention(model, Pass(tokens, slots, model.device)), editing(model, edit, passing):
+    read = row(keep or [0])[0]
+    # An edit may read the last block's output for any token.
+    hooks = sparing(model, read, len(tokens)) if edit is None else editing(model, edit, passing)
+    with tree_attention(model, tokens, slots), hooks:
         logits = model(
             input_ids=row([token.id for token in tokens]),
             position_ids=row(positions),
-            logits_to_keep=row(keep or [0])[0],
+            logits_to_keep=read,
             use_cache=False,
         ).logits[0]
     best, results, end = likeliest(logits), [], 0

@@ -23,14 +23,35 @@ Edit = Callable[[int, Tensor, Passing], Tensor]
 
 
 def blocks(model: Any) -> nn.ModuleList:
+    if found := _blocks(model):
+        return found
     depth = model.config.get_text_config().num_hidden_layers
-    for module in model.get_decoder().modules():
-        if isinstance(module, nn.ModuleList) and len(module) == depth:
-            return module
     raise UserError(
         f"Cannot find the {depth} blocks of {model.name_or_path}. Remove `internals` and the arms "
         "that need them from the parameter file."
     )
+
+
+def _blocks(model: Any) -> nn.ModuleList | None:
+    depth = model.config.get_text_config().num_hidden_layers
+    lists = (part for part in model.get_decoder().modules() if isinstance(part, nn.ModuleList))
+    return next((part for part in lists if len(part) == depth), None)
+
+
+@contextmanager
+def sparing(model: Any, read: Tensor, tokens: int) -> Iterator[None]:
+    """Run the last block's MLP on the `read` tokens alone, since it feeds nothing but logits."""
+    found = _blocks(model)
+    mlp: Any = getattr(found[-1], "mlp", None) if found else None
+
+    def spread(_: Any, __: Any, out: Tensor) -> Tensor:
+        return out.new_zeros(*out.shape[:-2], tokens, out.shape[-1]).index_copy_(-2, read, out)
+
+    with ExitStack() as hooks:
+        if hasattr(mlp, "down_proj"):  # a mixture of experts may take and return more
+            hooks.enter_context(mlp.register_forward_pre_hook(lambda _, x: x[0][..., read, :]))
+            hooks.enter_context(mlp.register_forward_hook(spread))
+        yield
 
 
 @contextmanager

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from thin_evidence.asking.model import kernel, packing
+from thin_evidence.asking.model.tiling import PANEL
 
 TILE_ROWS = 1024
 # A model this small is widened whole: it would save under a gigabyte, and gain no speed.
@@ -19,7 +20,7 @@ class Narrow:
     """A 16-bit matrix [outputs, inputs], which an embedding and the last layer may share."""
 
     def __init__(self, weight: Tensor) -> None:
-        fits = weight.is_contiguous() and len(weight) % kernel.PANEL == 0
+        fits = weight.is_contiguous() and len(weight) % PANEL == 0
         self.laid_out = fits and kernel.available()
         self.numbers = kernel.lay_out(weight) if self.laid_out else weight
 
@@ -33,7 +34,7 @@ class Narrow:
 
     def rows(self, ids: Tensor) -> Tensor:
         if self.laid_out:
-            return self.numbers[ids // kernel.PANEL, :, ids % kernel.PANEL].float()
+            return self.numbers[ids // PANEL, :, ids % PANEL].float()
         return self.numbers[ids].float()
 
 
