@@ -49,7 +49,8 @@ lab: env
 	$(RUN) jupyter lab $(LAB)
 
 bench: $(READY)
-	$(RUN) python bench/speed.py $(if $(LLAMA_SERVER),--llama-server "$(LLAMA_SERVER)") $(if $(PARTS),--parts $(PARTS))
+	$(RUN) python bench/speed.py $(if $(LLAMA_SERVER),--llama-server "$(LLAMA_SERVER)") \
+	  $(if $(MODEL),--model "$(MODEL)") $(if $(PROMPTS),--prompts $(PROMPTS)) $(if $(PARTS),--parts $(PARTS))
 
 bench-analysis: $(READY)
 	$(RUN) python bench/analysis.py

@@ -1,4 +1,4 @@
-"""Write a SmolLM2 checkpoint as a float32 GGUF file, for llama-server."""
+"""Write a SmolLM2 or SmolLM3 checkpoint as a float32 GGUF file, for llama-server."""
 
 import json
 from pathlib import Path
@@ -6,12 +6,15 @@ from pathlib import Path
 import gguf
 from safetensors.torch import load_file
 
+# For each kind of model, llama.cpp's name for its way of splitting words.
+TOKENIZERS = {"llama": "smollm", "smollm3": "smaug-bpe"}
 
-def write_gguf(model_folder, target):
+
+def write_gguf(model_folder: str | Path, target: Path) -> Path:
     folder = Path(model_folder)
     config = json.loads((folder / "config.json").read_text())
     heads, kv_heads = config["num_attention_heads"], config["num_key_value_heads"]
-    writer = gguf.GGUFWriter(target, "llama")
+    writer = gguf.GGUFWriter(target, config["model_type"], use_temp_file=True)
     writer.add_block_count(config["num_hidden_layers"])
     writer.add_context_length(config["max_position_embeddings"])
     writer.add_embedding_length(config["hidden_size"])
@@ -22,10 +25,11 @@ def write_gguf(model_folder, target):
     writer.add_rope_freq_base(config["rope_theta"])
     writer.add_file_type(gguf.LlamaFileType.ALL_F32)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(TOKENIZERS[config["model_type"]])
 
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
     vocabulary = tokenizer["model"]["vocab"]
+    vocabulary |= {token["content"]: token["id"] for token in tokenizer["added_tokens"]}
     tokens = sorted(vocabulary, key=vocabulary.get)
     control = {token["content"] for token in tokenizer["added_tokens"]}
     writer.add_token_list(tokens)
@@ -35,7 +39,8 @@ def write_gguf(model_folder, target):
     writer.add_add_bos_token(False)
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, weight in load_file(folder / "model.safetensors").items():
+    files = sorted(folder.glob("*.safetensors"))
+    for name, weight in (item for file in files for item in load_file(file).items()):
         # transformers rotates a head's two halves against each other; llama.cpp, adjacent pairs.
         if rotated := {"q_proj": heads, "k_proj": kv_heads}.get(name.split(".")[-2]):
             weight = weight.unflatten(0, (rotated, 2, -1)).transpose(1, 2).flatten(0, 2)
@@ -44,4 +49,4 @@ def write_gguf(model_folder, target):
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    return Path(target)
+    return target
