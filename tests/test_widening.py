@@ -103,7 +103,7 @@ def test_the_kernel_equals_a_product_in_float64(monkeypatch, dtype, vectors):
     torch.manual_seed(0)
     for _ in range(40):
         tokens, panels = rng.choice([0, 1, 5, 6, 7, 50]), rng.choice([1, 2, 3, 17, 35])
-        inputs = rng.choice([1, 7, 512, 521, 576, 1376])
+        inputs = rng.choice([1, 7, 512, 521, 576, 2752])
         weight, x = torch.randn(64 * panels, inputs).to(dtype), torch.randn(inputs, 1, tokens)
         x, expected = x.permute(1, 2, 0), x.permute(1, 2, 0).double() @ weight.double().T
         torch.set_num_threads(rng.choice([1, 2, 5]))
@@ -111,7 +111,7 @@ def test_the_kernel_equals_a_product_in_float64(monkeypatch, dtype, vectors):
             found = kernel.product(x, kernel.lay_out(weight))
         finally:
             torch.set_num_threads(threads)
-        torch.testing.assert_close(found.double(), expected, atol=2e-4, rtol=0)
+        torch.testing.assert_close(found.double(), expected, atol=1e-5 * inputs**0.5, rtol=0)
 
 
 @needs_kernel
@@ -122,6 +122,15 @@ def test_every_finite_weight_is_widened_exactly(dtype):
     assert matrix.laid_out
     assert torch.equal(matrix.product(torch.eye(64)).T.flatten(), every.float())
     assert torch.equal(matrix.rows(torch.arange(1024)).flatten(), every.float())
+
+
+@needs_kernel
+def test_a_matrix_that_ends_within_a_panel_still_runs_on_the_kernel():
+    weight, x = torch.randn(71, 32).bfloat16(), torch.randn(1, 5, 32)
+    matrix = widening.Narrow(weight.clone())
+    assert matrix.laid_out
+    torch.testing.assert_close(matrix.product(x), x @ weight.float().T)
+    assert torch.equal(matrix.rows(torch.arange(71)), weight.float())
 
 
 @needs_kernel

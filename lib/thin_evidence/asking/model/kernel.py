@@ -15,7 +15,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from thin_evidence.asking.model.tiling import BLOCK, DEPTH, PANEL, ROWS, STEP
+from thin_evidence.asking.model.tiling import BLOCK, PANEL, ROWS, STEP
 
 log = logging.getLogger(__name__)
 
@@ -60,16 +60,15 @@ def product(x: Tensor, panels: Tensor) -> Tensor:
     inputs, outputs = panels.shape[1], len(panels) * PANEL
     if x.dtype != torch.float32 or x.shape[-1] != inputs:  # the kernel checks no bounds
         raise ValueError(f"Expected float32 rows of {inputs}, not {x.dtype} {tuple(x.shape)}.")
-    rows = x.reshape(-1, inputs)
-    depth = next(size for size in range(DEPTH, 0, -1) if inputs % size == 0)
-    tokens = -(-max(len(rows), 1) // ROWS) * ROWS
-    slabs = rows.new_empty(inputs // depth, tokens, depth)
-    slabs[:, : len(rows)] = rows.unflatten(1, (-1, depth)).transpose(0, 1)
-    slabs[:, len(rows) :] = 0
+    rows = x.reshape(-1, inputs).contiguous()
+    # Inputs widened at once. They must stay in the core's cache, which is larger with AVX-512.
+    depth = next(size for size in range(2048 if _avx512() else 512, 0, -1) if inputs % size == 0)
+    tokens = -(-len(rows) // ROWS) * ROWS
     out = rows.new_empty(tokens, outputs)
     widened = rows.new_empty(torch.get_num_threads(), depth, PANEL)
     work = _compiled("Product", _avx512(), panels.dtype)
-    _run(work, [slabs, panels, out, widened], [tokens, inputs, outputs, depth])
+    if len(rows):  # the kernel divides by their number
+        _run(work, [rows, panels, out, widened], [len(rows), inputs, outputs, depth])
     return out[: len(rows)].view(*x.shape[:-1], outputs)
 
 

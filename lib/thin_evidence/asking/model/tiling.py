@@ -2,6 +2,5 @@
 
 PANEL = 64  # outputs whose weights lie together, one input after another
 ROWS = 6  # with four vectors of sums each, they fill 24 of AVX-512's 32 registers
-DEPTH = 512  # inputs widened at once, so that they and the tokens' share stay in the core's cache
 BLOCK = 16  # slots whose keys lie together, one channel after another
 STEP = 4  # the most blocks that are scored at once

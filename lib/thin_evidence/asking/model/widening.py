@@ -20,13 +20,14 @@ class Narrow:
     """A 16-bit matrix [outputs, inputs], which an embedding and the last layer may share."""
 
     def __init__(self, weight: Tensor) -> None:
-        fits = weight.is_contiguous() and len(weight) % PANEL == 0
-        self.laid_out = fits and kernel.available()
-        self.numbers = kernel.lay_out(weight) if self.laid_out else weight
+        self.outputs, self.laid_out = len(weight), kernel.available()
+        if self.laid_out and len(weight) % PANEL:  # as with Granite's 49,159 tokens
+            weight = nn.functional.pad(weight, (0, 0, 0, -len(weight) % PANEL))
+        self.numbers = kernel.lay_out(weight.contiguous()) if self.laid_out else weight
 
     def product(self, x: Tensor) -> Tensor:
         if self.laid_out:
-            return kernel.product(x, self.numbers)
+            return kernel.product(x, self.numbers)[..., : self.outputs].contiguous()
         # This way round, the library repacks the few tokens and not the many weights.
         tokens = x.reshape(-1, x.shape[-1]).T
         tiles = [(tile.float() @ tokens).T for tile in self.numbers.split(TILE_ROWS)]

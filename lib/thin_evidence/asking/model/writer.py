@@ -120,7 +120,7 @@ class Writer(ir.IRBuilder):
 class Product(Writer):
     """A share is some of the panels. It fetches the next weights while it multiplies the last."""
 
-    # x [inputs / depth, tokens, depth]; out [tokens, outputs]; widened [shares, depth, PANEL]
+    # x [tokens, inputs]; out [whole tiles of tokens, outputs]; widened [shares, depth, PANEL]
     arrays = ("x", "panels", "out", "widened")
     numbers = ("tokens", "inputs", "outputs", "depth")
 
@@ -145,7 +145,7 @@ class Product(Writer):
             ahead = self.at(ahead, I16, self.times(job.depth, PANEL // 2))
             pace = self.add(self.sdiv(I64(PANEL // 2 * ROWS - 1), job.tokens), I64(1))
             with self.loop(job.tokens, ROWS) as token, self.loop(PANEL, self.span) as column:
-                x = self.at(job.x, F32, self.times(start, job.tokens), self.times(token, job.depth))
+                x = [self.at(self.input(token, row), F32, start) for row in range(ROWS)]
                 out = self.at(
                     job.out, F32, self.times(token, job.outputs), self.times(panel, PANEL), column
                 )
@@ -154,6 +154,12 @@ class Product(Writer):
                     x, self.at(widened, F32, column), out, self.at(ahead, I16, fetched), pace
                 )
                 self.keep(sums, out, self.icmp_signed("==", start, I64(0)))
+
+    def input(self, first: Any, row: int) -> Any:
+        """A tile's row of `x`. The last tile is filled up with copies of its first token."""
+        token = self.add(first, I64(row))
+        token = self.select(self.icmp_signed("<", token, self.job.tokens), token, first)
+        return self.at(self.job.x, F32, self.times(token, self.job.inputs))
 
     def widen(self, weights: Any, widened: Any, ahead: Any) -> None:
         kind = ir.VectorType(I16 if self.dtype == torch.bfloat16 else ir.HalfType(), self.lanes)
@@ -180,7 +186,7 @@ class Product(Writer):
             weights = self.at(widened, F32, self.times(k, PANEL))
             self.gather(
                 sums,
-                [self.at(x, F32, self.times(depth, token), k) for token in range(ROWS)],
+                [self.at(row, F32, k) for row in x],
                 [self.at(weights, F32, i) for i in range(0, self.span, self.lanes)],
             )
         return sums
