@@ -141,11 +141,20 @@ def test_other_architectures_fall_back_and_say_so(make_study, tiny_model, featur
     assert ours == reference
 
 
-def test_the_trial_catches_an_unforeseen_dependence_on_the_batch(make_study):
-    model = unmodified(LocalAdviser.for_study(make_study()))
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_the_trial_catches_an_unforeseen_dependence_on_the_batch(make_study, dtype):
+    model = unmodified(LocalAdviser.for_study(make_study())).to(dtype)
     assert support.obstacle(model) is None
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, out: out.cumsum(1))
     assert "differ from plain generation" in support.obstacle(model)
+
+
+@pytest.mark.slow
+def test_rounding_does_not_cost_real_weights_the_fast_path(monkeypatch):
+    monkeypatch.setattr(attention, "FUSED_ON_CPU", False)
+    model = transformers.AutoModelForCausalLM.from_pretrained(SMOLLM, dtype=torch.bfloat16)
+    assert support.obstacle(model) is None
+    assert {weight.dtype for weight in model.parameters()} == {torch.bfloat16}
 
 
 def test_a_checkpoints_penalty_and_sampling_do_not_reach_greedy_decoding(make_study, tmp_path):

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.overrides import TorchFunctionMode
 
 from thin_evidence.asking.model import engine, plain
 from thin_evidence.asking.model.attention import Unsupported
@@ -48,23 +49,40 @@ def obstacle(model: Any) -> str | None:
         return "attention that cannot be replaced"
     if slot_size(config) is None:
         return "layers of different shapes"
-    like = np.arange(10, 15, dtype=np.int32)
-    prompts = [compact(ids, like) for ids in ([10, 11, 12], [10, 11, 13, 14], [10, 15])]
-    fast, slow = _Trial(), _Trial()
     try:
-        order = [row for row, _ in engine.generate(model, prompts, fast, engine.Budget(0, 64))]
+        agrees = _agrees(model, 1e-4 if model.dtype == torch.float32 else 0.05)
+        if not agrees and model.dtype != torch.float32:
+            # Rounding alone can part two correct paths by more, so ask again without it.
+            with _InFloat32():
+                agrees = _agrees(model, 1e-4)
     except Unsupported as feature:
         return str(feature)
     except UserError:
         raise
     except Exception as error:  # whatever an unforeseen architecture makes of a flat batch
         return f"a layout that the fast path cannot run ({type(error).__name__})"
+    return None if agrees else "scores that differ from plain generation in a trial"
+
+
+def _agrees(model: Any, tolerance: float) -> bool:
+    like = np.arange(10, 15, dtype=np.int32)
+    prompts = [compact(ids, like) for ids in ([10, 11, 12], [10, 11, 13, 14], [10, 15])]
+    fast, slow = _Trial(), _Trial()
+    order = [row for row, _ in engine.generate(model, prompts, fast, engine.Budget(0, 64))]
     list(plain.generate(model, [prompts[row] for row in order], slow))
     a, b = torch.cat(fast.logits), torch.cat(slow.logits)
-    tolerance = 1e-4 if model.dtype == torch.float32 else 0.05
-    if (a - b).norm() > tolerance * b.norm():
-        return "scores that differ from plain generation in a trial"
-    return None
+    return bool((a - b).norm() <= tolerance * b.norm())
+
+
+class _InFloat32(TorchFunctionMode):
+    """Widens what each operation is given, so that only one weight at a time is held twice."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        def widened(x: Any) -> Any:
+            narrow = isinstance(x, torch.Tensor) and x.dtype in (torch.bfloat16, torch.float16)
+            return x.float() if narrow else x
+
+        return func(*map(widened, args), **{key: widened(x) for key, x in (kwargs or {}).items()})
 
 
 class _Trial:
