@@ -72,6 +72,20 @@ def test_a_device_that_is_not_there(make_study):
         collect(make_study(device="cuda:99"))
 
 
+def test_a_gpu_that_cuda_cannot_start_is_passed_over_with_the_reason(monkeypatch, caplog):
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 1)
+    monkeypatch.setattr("torch.backends.mps.is_available", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
+    assert checkpoint.choose_device(None).type == "cuda"
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    assert checkpoint.choose_device("cpu").type == "cpu"
+    assert not caplog.text
+    assert {checkpoint.choose_device(None).type for _ in range(2)} == {"cpu"}
+    assert caplog.text.count("driver") == 1
+    with pytest.raises(UserError, match="device: cuda:0.*driver"):
+        checkpoint.choose_device("cuda:0")
+
+
 def test_a_hub_models_revision_is_recorded_as_its_commit(make_study):
     pinned = checkpoint.pin(make_study(model=SMOLLM).recipe, SMOLLM, "cpu")
     assert len(pinned.revision) == 40

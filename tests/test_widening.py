@@ -11,8 +11,9 @@ import transformers
 
 from test_engine import replies_and_reference, unmodified
 from thin_evidence.asking import model as package
-from thin_evidence.asking.model import edits, kernel, widening
+from thin_evidence.asking.model import checkpoint, edits, kernel, widening
 from thin_evidence.asking.model.adviser import LocalAdviser
+from thin_evidence.errors import UserError
 from tiny import save_tiny
 
 WIDE = {"hidden_size": 64, "intermediate_size": 192, "head_dim": 16}
@@ -87,6 +88,51 @@ def test_float32_weights_that_are_declared_narrow_are_not_rounded(make_study, tm
     torch.testing.assert_close(
         adviser.model(ids).logits, unmodified(adviser)(ids).logits, atol=2e-4, rtol=0
     )
+
+
+@pytest.mark.parametrize("kind", ["llama", "gemma3"])
+@pytest.mark.parametrize("tied", [True, False])
+def test_a_model_is_refused_just_when_the_weights_that_it_holds_do_not_fit(
+    make_study, tmp_path, monkeypatch, kind, tied
+):
+    whole_panels = {"vocab_size": 1024, "head_dim": 32}
+    folder = save_narrow(tmp_path / "model", kind, tie_word_embeddings=tied, **whole_panels)
+    study = make_study(model=folder)
+    model = LocalAdviser.for_study(study).model
+    matrices = {part.matrix for part in model.modules() if hasattr(part, "matrix")}
+    held = sum(x.nbytes for x in [*model.parameters(), *(m.numbers for m in matrices)])
+    assert matrices
+    monkeypatch.setattr(checkpoint, "free_memory", lambda _: held)
+    LocalAdviser.for_study(study)
+    monkeypatch.setattr(checkpoint, "free_memory", lambda _: held - 1)
+    with pytest.raises(UserError, match="too large"):
+        LocalAdviser.for_study(study)
+
+
+def test_a_model_that_reads_its_weights_is_widened_whole_if_that_fits(
+    make_study, tmp_path, monkeypatch
+):
+    folder = save_narrow(tmp_path / "model", "llama4")
+    study = make_study(model=folder, readout="free", personas=2, profiles=1)
+    adviser, ours, reference = replies_and_reference(study, 4)
+    assert ours == reference
+    whole = 4 * unmodified(adviser).num_parameters()
+    monkeypatch.setattr(checkpoint, "free_memory", lambda _: whole - 1)
+    adviser = LocalAdviser.for_study(study)
+    with pytest.raises(UserError, match="too large.*precision: bfloat16"):
+        adviser.readout()
+
+
+@pytest.mark.parametrize(("share", "offered"), [(0.6, True), (0.4, False)])
+def test_the_cpu_is_offered_where_only_it_can_hold_the_model(
+    make_study, tmp_path, monkeypatch, share, offered
+):
+    adviser = LocalAdviser.for_study(make_study(model=save_narrow(tmp_path / "model")))
+    free = share * 4 * unmodified(adviser).num_parameters()
+    monkeypatch.setattr(checkpoint, "free_memory", lambda _: free)
+    with pytest.raises(UserError, match="too large") as refusal:
+        checkpoint.check_fit(adviser.config, adviser.recipe, torch.device("mps"))
+    assert ("`device: cpu`" in str(refusal.value)) == offered
 
 
 needs_kernel = pytest.mark.skipif(not kernel.available(), reason="needs Linux on x86 with AVX2")

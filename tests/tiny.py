@@ -56,6 +56,11 @@ PLAIN = {
         | {"vocab_size_per_layer_input": 1024, "hidden_size_per_layer_input": 8},
     ),
 }
+# Their embeddings are not simply called: one is a subclass, and the other's weight is read.
+UNUSUAL = {
+    "gemma3": ("gemma3_text", SHAPE),
+    "llama4": ("llama4_text", SHAPE | {"intermediate_size_mlp": 64, "num_local_experts": 2}),
+}
 
 
 @cache
@@ -94,7 +99,7 @@ def tiny_tokenizer(template=TEMPLATE, digits=1):
 
 def save_tiny(folder, kind="llama", *, seed=0, template=TEMPLATE, digits=1, **settings):
     tokenizer = tiny_tokenizer(template, digits)
-    model_type, shape = (FAST | PLAIN)[kind]
+    model_type, shape = (FAST | PLAIN | UNUSUAL)[kind]
     # Large weights, so that a reply depends on every token of its prompt.
     shared = {"initializer_range": 0.25, "tie_word_embeddings": False, "vocab_size": len(tokenizer)}
     ids = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}

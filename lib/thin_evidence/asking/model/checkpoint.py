@@ -1,11 +1,14 @@
 """Find a checkpoint, choose its device and precision, and load it if it fits."""
 
 import copy
+import gc
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,12 +26,24 @@ from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe
 from thin_evidence.study.recipes import is_commit
 
+log = logging.getLogger(__name__)
+
 GB = 1e9
 NARROW = {torch.bfloat16: "BF16", torch.float16: "F16"}  # as safetensors names them
 
 
 def choose_device(device: str | None) -> torch.device:
     present = {"cuda": torch.cuda.device_count(), "mps": int(torch.backends.mps.is_available())}
+    # The count comes from NVML, which also sees cards that the runtime cannot use.
+    if present["cuda"] and (device or "cuda").startswith("cuda") and not torch.cuda.is_available():
+        cause = (
+            f"torch cannot start CUDA {torch.version.cuda} on this machine's GPU, perhaps because "
+            'its driver is older. See "A GPU" in docs/models.md'
+        )
+        if device:
+            raise UserError(f"`device: {device}` is not available: {cause}.")
+        _warn_once(f"Using the CPU: {cause}.")
+        present["cuda"] = 0
     chosen = torch.device(device or next((kind for kind, n in present.items() if n), "cpu"))
     if (chosen.index or 0) >= present.get(chosen.type, 1):
         raise UserError(
@@ -36,6 +51,11 @@ def choose_device(device: str | None) -> torch.device:
             '"A GPU" in docs/models.md.'
         )
     return chosen
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning(message)
 
 
 def pin(recipe: Recipe, location: str, device: str | None = None) -> Recipe:
@@ -94,16 +114,32 @@ def check_fit(config: Any, recipe: Recipe, device: torch.device) -> None:
     if quantised.scheme(config):  # how much memory it takes depends on the scheme and the device
         quantised.check(config, recipe.model, device)
         return
-    needed = sum(p.numel() for p in skeleton.parameters()) * _dtype(recipe).itemsize
-    if _narrow_dtype(config, recipe, device):
-        needed -= 2 * widening.narrow_count(skeleton)
-    if needed > (free := free_memory(device)):
-        wide = recipe.precision == "float32" and not _narrow_dtype(config, recipe, device)
-        lower = "`precision: bfloat16`, " if wide else ""
+    _check_memory(skeleton, config, recipe, device)
+
+
+def _check_memory(
+    skeleton: Any, config: Any, recipe: Recipe, device: torch.device, whole: bool = False
+) -> None:
+    def narrow(where: torch.device) -> bool:
+        return not whole and bool(_narrow_dtype(config, recipe, where))
+
+    def needed(where: torch.device) -> int:
+        if narrow(where):
+            return widening.held_bytes(skeleton)
+        return sum(p.numel() for p in skeleton.parameters()) * _dtype(recipe).itemsize
+
+    if needed(device) > (free := free_memory(device)):
+        cures, cpu = "", torch.device("cpu")
+        if device != cpu and needed(cpu) <= free_memory(cpu):
+            cures += f"`device: cpu` (where they need {needed(cpu) / GB:.1f} GB), "
+        if recipe.precision == "float32" and not (
+            narrow(device) and widening.narrow_names(skeleton)
+        ):
+            cures += "`precision: bfloat16`, "
         raise UserError(
-            f"{recipe.model} is too large: its weights need {needed / GB:.1f} GB of memory in "
-            f"{recipe.precision}, and {device} has {free / GB:.1f} GB free. Use {lower}a smaller "
-            "model, or serve it elsewhere and give its `endpoint`."
+            f"{recipe.model} is too large: its weights need {needed(device) / GB:.1f} GB of memory "
+            f"in {recipe.precision}, and {device} has {free / GB:.1f} GB free. Use {cures}a "
+            "smaller model, or serve it elsewhere and give its `endpoint`."
         )
 
 
@@ -120,8 +156,11 @@ def load_model(recipe: Recipe, location: str, device: torch.device) -> Any:
                 owner, _, leaf = name.rpartition(".")
                 setattr(model.get_submodule(owner), leaf, table)
             widening.widen_on_use(model)
-            return model
+            if widening.runs(model):
+                return model
         del model
+        gc.collect()
+        _check_memory(skeleton, config, recipe, device, whole=True)
     return _load(config, recipe, location, dtype=_dtype(recipe)).to(device)
 
 

@@ -72,10 +72,22 @@ def narrow_names(model: Any) -> list[str]:
     return packing.replaceable(model) + tables
 
 
-def narrow_count(model: Any) -> int:
-    """How many of the model's parameters can stay in 16 bits."""
-    weights = {model.get_submodule(name).weight for name in narrow_names(model)}
-    return sum(weight.numel() for weight in weights)
+def held_bytes(model: Any) -> int:
+    """The memory of the weights after `widen_on_use`. A tied one may be held in both forms."""
+    names = {f"{name}.weight" for name in narrow_names(model)}
+    uses = model.named_parameters(remove_duplicate=False)
+    forms = {(weight, 2 if name in names else 4) for name, weight in uses}
+    return sum(weight.numel() * size for weight, size in forms)
+
+
+def runs(model: Any) -> bool:
+    """Some architectures read a layer's `weight` themselves, and a narrow layer has none."""
+    try:
+        with torch.inference_mode():
+            model(input_ids=torch.tensor([[10, 11]]))
+    except AttributeError:
+        return False
+    return True
 
 
 def widen_on_use(model: Any) -> None:
