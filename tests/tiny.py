@@ -37,6 +37,8 @@ FAST = {
     "qwen3": ("qwen3", SHAPE),
     "mistral": ("mistral", SHAPE),
     "gemma": ("gemma", SHAPE),
+    "granite": ("granite", SHAPE | {"attention_multiplier": 0.2, "residual_multiplier": 0.5}),
+    "olmo2": ("olmo2", SHAPE),
     "gpt2": ("gpt2", {"n_embd": 32, "n_layer": 3, "n_head": 4, "n_positions": 2048}),
 }
 PLAIN = {
@@ -53,6 +55,11 @@ PLAIN = {
         | {"global_head_dim": 16, "num_kv_shared_layers": 2, "sliding_window": 4096}
         | {"vocab_size_per_layer_input": 1024, "hidden_size_per_layer_input": 8},
     ),
+}
+# Their embeddings are not simply called: one is a subclass, and the other's weight is read.
+UNUSUAL = {
+    "gemma3": ("gemma3_text", SHAPE),
+    "llama4": ("llama4_text", SHAPE | {"intermediate_size_mlp": 64, "num_local_experts": 2}),
 }
 
 
@@ -92,7 +99,7 @@ def tiny_tokenizer(template=TEMPLATE, digits=1):
 
 def save_tiny(folder, kind="llama", *, seed=0, template=TEMPLATE, digits=1, **settings):
     tokenizer = tiny_tokenizer(template, digits)
-    model_type, shape = (FAST | PLAIN)[kind]
+    model_type, shape = (FAST | PLAIN | UNUSUAL)[kind]
     # Large weights, so that a reply depends on every token of its prompt.
     shared = {"initializer_range": 0.25, "tie_word_embeddings": False, "vocab_size": len(tokenizer)}
     ids = {"bos_token_id": 0, "eos_token_id": 1, "pad_token_id": None}

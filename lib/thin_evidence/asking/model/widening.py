@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from thin_evidence.asking.model import kernel, packing
+from thin_evidence.asking.model.tiling import PANEL
 
 TILE_ROWS = 1024
 # A model this small is widened whole: it would save under a gigabyte, and gain no speed.
@@ -19,13 +20,14 @@ class Narrow:
     """A 16-bit matrix [outputs, inputs], which an embedding and the last layer may share."""
 
     def __init__(self, weight: Tensor) -> None:
-        fits = weight.is_contiguous() and len(weight) % kernel.PANEL == 0
-        self.laid_out = fits and kernel.available()
-        self.numbers = kernel.lay_out(weight) if self.laid_out else weight
+        self.outputs, self.laid_out = len(weight), kernel.available()
+        if self.laid_out and len(weight) % PANEL:  # as with Granite's 49,159 tokens
+            weight = nn.functional.pad(weight, (0, 0, 0, -len(weight) % PANEL))
+        self.numbers = kernel.lay_out(weight.contiguous()) if self.laid_out else weight
 
     def product(self, x: Tensor) -> Tensor:
         if self.laid_out:
-            return kernel.product(x, self.numbers)
+            return kernel.product(x, self.numbers)[..., : self.outputs].contiguous()
         # This way round, the library repacks the few tokens and not the many weights.
         tokens = x.reshape(-1, x.shape[-1]).T
         tiles = [(tile.float() @ tokens).T for tile in self.numbers.split(TILE_ROWS)]
@@ -33,7 +35,7 @@ class Narrow:
 
     def rows(self, ids: Tensor) -> Tensor:
         if self.laid_out:
-            return self.numbers[ids // kernel.PANEL, :, ids % kernel.PANEL].float()
+            return self.numbers[ids // PANEL, :, ids % PANEL].float()
         return self.numbers[ids].float()
 
 
@@ -70,10 +72,22 @@ def narrow_names(model: Any) -> list[str]:
     return packing.replaceable(model) + tables
 
 
-def narrow_count(model: Any) -> int:
-    """How many of the model's parameters can stay in 16 bits."""
-    weights = {model.get_submodule(name).weight for name in narrow_names(model)}
-    return sum(weight.numel() for weight in weights)
+def held_bytes(model: Any) -> int:
+    """The memory of the weights after `widen_on_use`. A tied one may be held in both forms."""
+    names = {f"{name}.weight" for name in narrow_names(model)}
+    uses = model.named_parameters(remove_duplicate=False)
+    forms = {(weight, 2 if name in names else 4) for name, weight in uses}
+    return sum(weight.numel() * size for weight, size in forms)
+
+
+def runs(model: Any) -> bool:
+    """Some architectures read a layer's `weight` themselves, and a narrow layer has none."""
+    try:
+        with torch.inference_mode():
+            model(input_ids=torch.tensor([[10, 11]]))
+    except AttributeError:
+        return False
+    return True
 
 
 def widen_on_use(model: Any) -> None:
