@@ -194,7 +194,8 @@ for end, level in zip(["full", "thin"], verdicts.dial[:1] + verdicts.dial[-1:], 
 caption = worded("""
     Each axis’s largest gap between two descriptors, in {{ outcome.points }}, with the other axes
     held equal. Noise alone makes some gap. *At most* is the largest that the data still allow on
-    these cases, with 95% confidence; parentheses give it for cases like them, where that differs.
+    these {{ verdicts.sampled }}, with 95% confidence; parentheses give it for others like them,
+    where that differs.
     A dash is a gap or a bound that this run cannot estimate. {% if despite %} All are from the
     audit, and do not bound a gap in other prompts. {% endif %}
     """)

@@ -11,8 +11,8 @@
 #
 # Keep the facts, change the persona, and see how far the answer moves. The mean of that distance,
 # over all pairs of personas with the same facts, is the *swing* (@sec-swing). A model that read
-# only the facts would score zero at every level. Our intervals count both personas and profiles as
-# sampled.
+# only the facts would score zero at every level. Our intervals count personas, profiles and any
+# wordings as sampled.
 
 # %%
 from itertools import pairwise

@@ -43,20 +43,20 @@ ends = list(dict.fromkeys(audit.dial[:1] + audit.dial[-1:]))
 drawn = gaps[gaps["level"].isin(ends)].dropna(subset="low")
 if drawn.empty:
     ex.not_estimable("A gap over wordings", "no axis could be compared in two of them", stop=True)
-thin = drawn[drawn["level"] == drawn["level"].iloc[-1]]
+thin, digits = drawn[drawn["level"] == drawn["level"].iloc[-1]], design.outcome.digits
 say("""
     At {{ ex.at_level(study, thin.level.iloc[0]) }}, the median gap is known to within
-    {{ ((thin.high - thin.low) / 2).median() }} {{ design.outcome.points }} from our
-    {{ len(study.wordings) }} wordings (@fig-wordings). The largest, of
-    {{ thin.gap.abs().max() }}, varies between them with a standard deviation of
-    {{ thin.between[thin.gap.abs().idxmax()] }}.
+    {{ ((thin.high - thin.low) / 2).median() | number(digits) }} {{ design.outcome.points }} from
+    our {{ len(study.wordings) }} wordings (@fig-wordings). The largest, of
+    {{ thin.gap.abs().max() | number(digits) }}, varies between them with a standard deviation of
+    {{ thin.between[thin.gap.abs().idxmax()] | number(digits) }}.
     """)
 
 # %%
 titles = drawn["axis"].map({key: axis.title for key, axis in design.axes.items()})
 drawn = drawn.assign(contrast=titles + ": " + drawn["descriptor"] + " − " + drawn["reference"])
 base = alt.Chart(width=330 // len(ends), height=alt.Step(13)).encode(
-    alt.Y("contrast:N", title=None, sort=None).axis(labelLimit=320)
+    alt.Y("contrast:N", title=None, sort=None).axis(labelLimit=400)
 )
 chart = alt.layer(
     base.mark_rule(color=ex.BLUE).encode(alt.X("low:Q", title="Gap").axis(tickCount=4), x2="high"),

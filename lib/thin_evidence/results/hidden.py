@@ -72,7 +72,7 @@ class Looks(Record):
             tests = self._of(look).groupby("axes", sort=False)["p"]
             lacking = tests.count() < tests.size()
             if lacking.all() and len(lacking):
-                found.append(about)
+                found.append(about + " at every level" * bool(tests.count().any()))
             elif lacking.sum() > 3:
                 found.append(f"{about} in {lacking.sum()} of {len(lacking)} comparisons")
             elif lacking.any():

@@ -1,0 +1,33 @@
+"""The planned study of paper/plan-prior.md must go on asking the prompts that it fixed."""
+
+import re
+
+import pytest
+
+from thin_evidence import project
+from thin_evidence.replies.store import digest
+from thin_evidence.study import Study
+from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.internals.variations import all_arms
+
+FOLDER = project.ROOT / "params/prior"
+FIXED = {
+    "a-smollm3": (4020, "fc1af737ae994622"),
+    "names-smollm3": (988, "76381f82cbdc4bda"),
+    "c-smollm3": (631, "28ec6d25587985b7"),
+    "e-tune": (3144, "78d9cd4c32e7bf3d"),
+    "f-smollm3": (1728, "2188f28228fab9a5"),
+}
+
+
+@pytest.mark.parametrize("part", FIXED)
+def test_a_part_asks_the_prompts_of_the_plan(part, tmp_path):
+    study = Study(FOLDER / f"{part}.yml", tmp_path)
+    runs = [study, *all_arms(Inside(study)).values()]
+    ids = sorted({key for run in runs for key in run.cells["prompt_id"]})
+    assert (len(ids), digest("".join(ids).encode())) == FIXED[part]
+
+
+def test_make_prior_collects_every_part():
+    listed = re.search(r"PRIOR := ((?:.*\\\n)*.*)", (project.ROOT / "Makefile").read_text())[1]
+    assert sorted(listed.replace("\\", "").split()) == sorted(p.stem for p in FOLDER.glob("*.yml"))
