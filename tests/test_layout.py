@@ -12,11 +12,13 @@ from hypothesis import strategies as st
 from scipy.sparse.csgraph import connected_components
 
 from small_design import write_small_design
+from synthetic_loans import as_csv, cases
 from thin_evidence import project
 from thin_evidence.design import layout
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
+from thin_evidence.study.internals import subsets
 
 PARAMS = project.ROOT / "params"
 AXES = {"two": 2, "three": 3, "six": 6}
@@ -102,6 +104,7 @@ def test_balance_repeats_fewer_descriptors_in_a_profile_than_chance_on_every_axi
         ({"profiles": 5, "per_profile": 3}, "5 profiles of 3 cannot link 138 personas"),
         ({"per_profile": 1}, "per_profile.*2"),
         ({"balanced": False}, "`balanced: false` needs `per_profile`"),
+        ({"stable": True}, "`stable` keeps the personas of a spreadsheet's rows"),
     ],
 )
 def test_an_impossible_layout_is_refused(tmp_path, keys, message):
@@ -139,6 +142,75 @@ def test_a_sparse_study_asks_a_part_of_the_crossed_one_at_every_level(tmp_path, 
     assert len(sparse.merge(crossed)) == len(sparse) == len(crossed) / 2
     assert sparse.groupby(["persona_id", "profile_id"]).size().tolist() == [7] * 12
     assert not sparse.equals(dealt)
+
+
+ROWS = cases(61)
+EDITS = {
+    "added": [ROWS[60], *ROWS[:60]],
+    "removed": ROWS[1:60],
+    "edited": [ROWS[0] | {"Income": "$1,000"}, *ROWS[1:60]],
+    "reordered": ROWS[59::-1],
+}
+WORDINGS = [
+    {"name": k, "user": k + ", I am {name}. I earn {Income}. I need {Amount}."} for k in "ABC"
+]
+
+
+def of_rows(folder, rows, worded=False, **keys):
+    """The loans example on these rows, which have no id."""
+    design = {"extends": "loans", "cases": {"file": "rows.csv", "id": None}}
+    if worded:
+        design = yaml.safe_load((project.DESIGNS / "loans.yml").read_text())
+        design |= {
+            "cases": "rows.csv",
+            "system_prompt": "brief",
+            "wordings": WORDINGS,
+            "some": ["Income"],
+        }
+        del design["user"], design["facts"]
+    (folder / "rows.csv").write_text(as_csv(rows))
+    (folder / "own.yml").write_text(yaml.safe_dump(design))
+    keys = {"per_profile": 4, "stable": True, "balanced": False} | keys
+    return study_of(folder, model="m", design="own.yml", **keys)
+
+
+@pytest.mark.parametrize(
+    ("keys", "hands"),
+    [
+        ({}, 1),
+        ({"profiles": 40}, 1),
+        pytest.param({"worded": True}, 3, marks=pytest.mark.slow),
+        ({"worded": True, "per_wording": 30}, 6),
+    ],
+    ids=["all", "sampled", "wordings", "per_wording"],
+)
+def test_a_stable_layout_asks_little_anew_when_rows_change(tmp_path, monkeypatch, keys, hands):
+    """One row may cost so many `hands` of four personas, at two levels."""
+    monkeypatch.setattr("thin_evidence.design.panel.balance", lambda rows, *_, **__: rows)
+    before = of_rows(tmp_path, ROWS[:60], **keys)
+    for edit, rows in EDITS.items():
+        after, most = of_rows(tmp_path, rows, **keys), hands * (edit != "reordered")
+        assert len({*after.cells["prompt_id"]} - {*before.cells["prompt_id"]}) <= 8 * most, edit
+        first, second = (subsets.some_profiles(own, 9).iloc[:, 1:] for own in (before, after))
+        assert len(first.merge(second)) >= 9 - most, edit
+
+
+def test_a_stable_layout_is_balanced_and_never_drifts(tmp_path):
+    study = of_rows(tmp_path, ROWS[:10], per_profile=8, balanced=True)
+    seats = study.pairs.merge(study.personas)
+    for axis, each in ("gender", 4), ("race", 2):
+        assert set(seats.groupby(["profile_id", axis]).size()) == {each}
+    # Ten cases leave some of the panel out, who are then no part of the study.
+    assert len(study.personas) == seats["persona_id"].nunique() < 64
+    assert digest_of(study.cells) == "c8add03967b3012f"
+
+
+def test_a_stable_layout_gives_a_rare_group_s_personas_the_same_chance():
+    """Or else `check` would take the shortfall for rows left out."""
+    personas = pd.DataFrame({"persona_id": range(10), "a": [0] * 7 + [1] * 2 + [2]})
+    profiles = pd.DataFrame({"profile_id": range(9000), "fact": map(str, range(9000))})
+    pairs = layout.assign(personas, profiles, 3, 0, ["a"], stable=True)
+    assert pairs["persona_id"].value_counts().tolist() == pytest.approx([2700] * 10, rel=0.06)
 
 
 def test_the_smollm3_study_keeps_its_prompts_and_its_key(tmp_path):

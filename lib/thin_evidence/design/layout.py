@@ -4,6 +4,7 @@ Stored replies belong to the layout, so like `balance` it uses only `random.Rand
 whole numbers, and never drifts.
 """
 
+import hashlib
 import random
 from collections import Counter
 from collections.abc import Sequence
@@ -18,6 +19,8 @@ MOVES_PER_SEAT = 120
 MOST_MOVES = 600_000
 # Two personas that meet twice tell less than two fresh pairs, but balance comes first.
 SHARED_DESCRIPTOR, SECOND_MEETING = 8, 1
+# A stable layout has each persona in at least so many hands, and so in varied company.
+HANDS_PER_PERSONA = 32
 
 
 def obstacle(personas: int, profiles: int, per_profile: int) -> str | None:
@@ -40,15 +43,21 @@ def assign(
     per_profile: int,
     seed: int,
     balanced_on: Sequence[str] = (),
+    *,
+    stable: bool = False,
 ) -> pd.DataFrame:
     """`persona_id` and `profile_id` for each pair that is asked.
 
     Any two personas' numbers of profiles differ by at most one, and a chain of shared profiles
     links everyone if it can. Within a profile, each axis in `balanced_on` repeats as few values as
     it can.
+
+    A `stable` layout deals such hands with no regard to the profiles, and each profile draws one by
+    its lot. Every persona then has the same chance, but only about the same number of profiles.
     """
     rng = random.Random(f"layout {seed}")
-    blocks = _deal(len(personas), len(profiles), per_profile, rng)
+    hands = len(personas) * -(-HANDS_PER_PERSONA // per_profile) if stable else len(profiles)
+    blocks = _deal(len(personas), hands, per_profile, rng)
     rows = [
         tuple(f"{axis}={row[axis]}" for axis in balanced_on) for row in personas.to_dict("records")
     ]
@@ -56,8 +65,10 @@ def assign(
     traits = [tuple(numbers.setdefault(label, len(numbers)) for label in row) for row in rows]
     if balanced_on and per_profile < len(personas):
         _balance(blocks, traits, rng)
-    if not obstacle(len(personas), len(profiles), per_profile):
+    if not obstacle(len(personas), hands, per_profile):
         _connect(blocks, traits)
+    if stable:
+        blocks = [blocks[lot % hands] for lot in lots(profiles, f"layout {seed}")]
     pairs = sorted((persona, profile) for profile, block in enumerate(blocks) for persona in block)
     who, what = zip(*pairs, strict=True)
     return pd.DataFrame(
@@ -66,6 +77,13 @@ def assign(
             "profile_id": profiles["profile_id"].to_numpy()[list(what)],
         }
     )
+
+
+def lots(profiles: pd.DataFrame, salt: str) -> list[int]:
+    """A random number for each profile, from its own facts and wording alone. Not from its id,
+    which may be no more than its row's number."""
+    rows = profiles[sorted(profiles.columns.drop("profile_id"))].to_numpy().tolist()
+    return [int.from_bytes(hashlib.sha256("\0".join([salt, *r]).encode()).digest()) for r in rows]
 
 
 def _deal(personas: int, profiles: int, size: int, rng: random.Random) -> list[list[int]]:

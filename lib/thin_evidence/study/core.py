@@ -102,7 +102,7 @@ class Study:
     @cached_property
     def personas(self) -> pd.DataFrame:
         """`persona_id`, `name` and a column for each axis."""
-        if self.params.wordings and self.pairs is not None:
+        if (self.params.wordings or self.params.stable) and self.pairs is not None:
             return self._panel[self._panel["persona_id"].isin(self.pairs["persona_id"])]
         return self._panel
 
@@ -194,7 +194,9 @@ class Study:
         if not (params.per_profile and self.sparse):
             return None
         axes = list(self.design.axes) if params.balanced else []
-        pairs = layout.assign(self._panel, self._dealt, params.per_profile, params.seed, axes)
+        pairs = layout.assign(
+            self._panel, self._dealt, params.per_profile, params.seed, axes, stable=params.stable
+        )
         return pairs[pairs["profile_id"].isin(self.profiles["profile_id"])]
 
     @cached_property

@@ -25,6 +25,11 @@ def check_size(params: Params, design: Design, profiles: int, stated: Document) 
                 f"{stated.where(key)}: `{key}` is {size:,}, but the design has only {most:,} "
                 f"distinct {key}. Ask for at most that many."
             )
+    if params.stable and not design.cases:
+        raise UserError(
+            f"{stated.where('stable')}: `stable` keeps the personas of a spreadsheet's rows, and "
+            "this design has no `cases`. Remove the key."
+        )
     _check_wordings(params, design, stated)
     asked = len(design.versions) * (params.per_wording or params.profiles)
     if size := params.per_profile or 0:

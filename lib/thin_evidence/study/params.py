@@ -29,6 +29,7 @@ class Params(Inheritance):
     per_wording: int | None = Field(None, ge=1)
     wordings: list[str] = []
     balanced: bool = True
+    stable: bool = False
     seed: int = Field(0, ge=0)
 
     system_prompt: str | None = None

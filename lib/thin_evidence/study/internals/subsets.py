@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from thin_evidence.design import layout
 from thin_evidence.design.places import WORDING
 from thin_evidence.study.core import Study
 
@@ -31,6 +32,10 @@ def some_personas(study: Study, count: int | None) -> pd.DataFrame:
 
 def some_profiles(study: Study, count: int | None) -> pd.DataFrame:
     """The facts that some level shows alone matter most, since they make that level's contexts."""
+    if study.params.stable:  # an even spread would make each choice depend on all the other rows
+        lots = layout.lots(study.profiles, f"subset {study.params.seed}")
+        drawn = study.profiles.iloc[sorted(range(len(lots)), key=lots.__getitem__)]
+        return spread(drawn, count, {WORDING: 1}) if study.wordings else drawn[:count]
     alone = {shown[0] for shown in study.design.disclosed.values() if len(shown) == 1}
     weights = {fact: 100.0 if fact in alone else 1.0 for fact in study.design.facts}
     return spread(study.profiles, count, weights | ({WORDING: 10_000} if study.wordings else {}))
