@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 import yaml
 
@@ -39,7 +40,13 @@ def child(tmp_path):
 
 
 @pytest.mark.parametrize("name", RELEASED)
-def test_a_shipped_file_asks_what_it_did_when_released(name, tmp_path):
+def test_a_shipped_file_asks_what_it_did_when_released(name, tmp_path, monkeypatch):
+    # Whatever a later numpy or pandas may draw.
+    other = np.random.Generator(np.random.MT19937(1))
+    monkeypatch.setattr(np.random, "default_rng", lambda *_: other)
+    monkeypatch.setattr(
+        "pandas.core.sample.sample", lambda n, size, *_: other.permutation(n)[:size]
+    )
     assert asked(PARAMS / name, tmp_path) == RELEASED[name]
 
 

@@ -19,6 +19,8 @@ from thin_evidence.errors import UserError
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
 from thin_evidence.study.internals import subsets
+from thin_evidence.study.internals.shuffles import Shuffles
+from thin_evidence.study.internals.variations import running
 
 PARAMS = project.ROOT / "params"
 AXES = {"two": 2, "three": 3, "six": 6}
@@ -217,6 +219,20 @@ def test_the_smollm3_study_keeps_its_prompts_and_its_key(tmp_path):
     study = shipped(tmp_path, "smollm3-3b")
     assert digest_of(study.cells) == "6e510f41d6350f18"
     assert study.asked.key == "bbcec2bc07a70c5a"
+
+
+def test_shuffles_are_those_that_numpy_2_drew():
+    """Over 10,000 it took other steps, and only a long shuffle meets a word that is rejected."""
+    shuffles = Shuffles(0)
+    orders = [shuffles.order(count) for count in (0, 1, 10_000, 10_001, 150_000, 5)]
+    assert digest(str(orders).encode()) == "aa5e2c52a01549d0"
+
+
+def test_a_stable_layout_keeps_the_twins_of_the_attribute_arm(tmp_path):
+    keys = {"arms": {"attribute": {"pairs": 10, "profiles": 61}}}
+    arms = (running(of_rows(tmp_path, r, **keys), "attribute") for r in (ROWS[:60], EDITS["added"]))
+    before, after = ({*arm.cells["prompt_id"]} for arm in arms)
+    assert len(before & after) > 0.8 * len(after) > 20
 
 
 def test_a_balanced_layout_never_drifts():

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack
 
+import numpy as np
 import pandas as pd
 
 from thin_evidence.asking.collect import Adviser, hire
@@ -53,7 +54,7 @@ def verify(
 
 def _sample(answers: pd.DataFrame, size: int, seed: int) -> pd.DataFrame:
     stored = answers[answers["status"] != "missing"].drop_duplicates("prompt_id")
-    return stored.sample(min(size, len(stored)), random_state=seed)
+    return stored.iloc[np.random.RandomState(seed).permutation(len(stored))[:size]]
 
 
 def _compare(study: Study, adviser: Adviser, stored: pd.DataFrame, title: str) -> pd.DataFrame:

@@ -192,7 +192,9 @@ class Arm:
     def held(self) -> pd.DataFrame:
         """For the placebo: the persona that stays fixed beside each of `profiles`."""
         personas, seed = self.study.personas, self.study.params.seed
-        pool = personas.sample(frac=1, random_state=seed) if self.by_profile else personas.head(1)
+        # numpy has frozen `RandomState`. pandas does not promise that its `sample` will use it.
+        order = np.random.RandomState(seed).permutation(len(personas)) if self.by_profile else [0]
+        pool = personas.iloc[order]
         return pool.iloc[np.arange(len(self.profiles)) % len(pool)]
 
     @property

@@ -19,6 +19,7 @@ from thin_evidence.study.core import Study
 from thin_evidence.study.experiments import KINDS, REWORDED_PLACEBO, Arms
 from thin_evidence.study.internals.arms import Arm, answer_line, arms_of, begun
 from thin_evidence.study.internals.inside import Inside, check_known
+from thin_evidence.study.internals.shuffles import Shuffles
 
 QUESTION = re.compile(r"(?:^|[.!?]\s+|\n)(?=([^\s.!?][^.!?\n]*\?))")
 ONLY = "only "  # with a fact's key, names the level that shows it alone
@@ -114,7 +115,7 @@ class AttributeArm(Variation, name="attribute"):
     def cells(self) -> pd.DataFrame:
         """The twins, under their originals' ids, with the `axis` that was changed and the prompt
         that they are `twin_of`. `towards` is 1 if the twin has the contrast's second descriptor."""
-        study, rng = self.study, np.random.default_rng(self.study.params.seed)
+        study, shuffles = self.study, Shuffles(self.study.params.seed)
         originals = (
             super().cells.drop_duplicates("prompt_id").merge(study.profiles, on="profile_id")
         )
@@ -122,7 +123,11 @@ class AttributeArm(Variation, name="attribute"):
         for level in self.levels:
             here = originals[originals["level"] == level]
             for axis, ends in self.contrasts.items():
-                drawn = here[here[axis].isin(ends)].sample(frac=1, random_state=rng)
+                drawn = here[here[axis].isin(ends)]
+                if study.params.stable:  # ids are hashes, and keep their order as others come
+                    drawn = drawn.sort_values("prompt_id")
+                else:
+                    drawn = drawn.iloc[shuffles.order(len(drawn))]
                 # As many personas as there are, and then as many contexts, before any recurs.
                 again = [drawn.groupby(key).cumcount() for key in ("context_id", "persona_id")]
                 twins = (
