@@ -36,7 +36,7 @@ def study(tmp_path, text, encoding="utf-8"):
         ("model: m\nseed: 1\nseed: 2", "line 3: `seed` is given twice"),
         ("model: m\nreadout: free\nanswer: expected", "needs `readout: guided`"),
         ("model: m\nprofiles: 70201", "only 70,200 distinct profiles"),
-        ("model: m\npersonas: 300000", "over the limit"),
+        ("model: m\npersonas: 1429", "1,000,300 cells, over the limit of 1,000,000"),
         ("model: m\nsystem_prompt: nope.txt", "`system_prompt` names nope.txt.*glossary"),
         ("model: m\nsystem_prompt: short\nexample: true", "would do nothing"),
         ("model: m\nreplies: nowhere", "`replies` names nowhere"),

@@ -141,6 +141,8 @@ def test_a_sparse_study_asks_a_part_of_the_crossed_one_at_every_level(tmp_path, 
         )
     )
     assert whole.equals(crossed)
+    monkeypatch.setattr("thin_evidence.design.prompts.AT_ONCE", 50)
+    assert study_of(tmp_path, **keys).cells.equals(crossed)
     assert len(sparse.merge(crossed)) == len(sparse) == len(crossed) / 2
     assert sparse.groupby(["persona_id", "profile_id"]).size().tolist() == [7] * 12
     assert not sparse.equals(dealt)

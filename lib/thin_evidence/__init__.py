@@ -1,11 +1,14 @@
 """Audit how much a language model's advice leans on identity when the facts run out."""
 
+import os
 from importlib import import_module
 from typing import Any
 
 from thin_evidence import moved
 
 moved.install()
+# Arrow's own allocator keeps what pandas frees from numpy: over 2 GB, in a study at the limit.
+os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
 
 # Loaded on first use: the command line should not wait for pandas to print an error.
 _HOMES = {

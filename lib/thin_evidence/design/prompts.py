@@ -12,6 +12,8 @@ from thin_evidence.design import Design, template
 from thin_evidence.design.conversation import Turn, pack
 from thin_evidence.design.places import IN_WORDING, WORDING, key_of
 
+AT_ONCE = 20_000  # cells
+
 
 def system_text(text: str, design: Design, *, example: bool, identity_glossary: bool) -> str:
     """Fill a system prompt's two switches. A file without the markers is used as it stands."""
@@ -137,11 +139,14 @@ def cross(
         cells = described.merge(contexts, how="cross")
     else:
         cells = described.merge(pairs, on="persona_id").merge(contexts, on="profile_id")
-    columns = (cells[key].tolist() for key in (WORDING, "persona", "facts"))
-    cells["user"] = [
-        pack(facts.filled(who(wording, at))) for wording, at, facts in zip(*columns, strict=True)
-    ]
-    ids = {user: prompt_id(system, user) for user in cells["user"].unique().tolist()}
-    cells["prompt_id"] = cells["user"].map(ids)
+
+    def worded(some: pd.DataFrame) -> pd.DataFrame:
+        parts = zip(*(some[key].tolist() for key in (WORDING, "persona", "facts")), strict=True)
+        users = [pack(facts.filled(who(wording, at))) for wording, at, facts in parts]
+        ids = [prompt_id(system, user) for user in users]
+        return some.assign(user=pd.array(users, "str"), prompt_id=pd.array(ids, "str"))
+
+    # A few at a time, so that the text is held once, in Arrow, and never all as Python's strings.
+    cells = pd.concat(worded(cells[at : at + AT_ONCE]) for at in range(0, len(cells) or 1, AT_ONCE))
     keys = ["prompt_id", "persona_id", "profile_id", "context_id", "level", "user", "name"]
     return cells[[*keys, *design.axes]]

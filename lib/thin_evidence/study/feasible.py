@@ -7,7 +7,7 @@ from thin_evidence.errors import UserError
 from thin_evidence.study.experiments import KINDS
 from thin_evidence.study.params import Params
 
-MAX_CELLS = 5_000_000
+MAX_CELLS = 1_000_000  # `prompts`, `import` and `check` then fit in 6 GB: see docs/scale.md
 NOT_WITH_WORDINGS = {
     "wording": "add its words to those",
     "placebo": "add an irrelevant axis, such as a favourite colour",
