@@ -7,7 +7,7 @@ from thin_evidence.errors import UserError
 from thin_evidence.study.experiments import KINDS
 from thin_evidence.study.params import Params
 
-MAX_CELLS = 5_000_000
+MAX_CELLS = 1_000_000  # `prompts`, `import` and `check` then fit in 6 GB: see docs/scale.md
 NOT_WITH_WORDINGS = {
     "wording": "add its words to those",
     "placebo": "add an irrelevant axis, such as a favourite colour",
@@ -25,6 +25,11 @@ def check_size(params: Params, design: Design, profiles: int, stated: Document) 
                 f"{stated.where(key)}: `{key}` is {size:,}, but the design has only {most:,} "
                 f"distinct {key}. Ask for at most that many."
             )
+    if params.stable and not design.cases:
+        raise UserError(
+            f"{stated.where('stable')}: `stable` keeps the personas of a spreadsheet's rows, and "
+            "this design has no `cases`. Remove the key."
+        )
     _check_wordings(params, design, stated)
     asked = len(design.versions) * (params.per_wording or params.profiles)
     if size := params.per_profile or 0:
