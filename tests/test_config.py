@@ -36,7 +36,7 @@ def study(tmp_path, text, encoding="utf-8"):
         ("model: m\nseed: 1\nseed: 2", "line 3: `seed` is given twice"),
         ("model: m\nreadout: free\nanswer: expected", "needs `readout: guided`"),
         ("model: m\nprofiles: 70201", "only 70,200 distinct profiles"),
-        ("model: m\npersonas: 1429", "1,000,300 cells, over the limit of 1,000,000"),
+        ("model: m\npersonas: 300000", "over the limit"),
         ("model: m\nsystem_prompt: nope.txt", "`system_prompt` names nope.txt.*glossary"),
         ("model: m\nsystem_prompt: short\nexample: true", "would do nothing"),
         ("model: m\nreplies: nowhere", "`replies` names nowhere"),
@@ -170,3 +170,10 @@ def test_descriptors_that_yaml_would_convert_stay_text(tmp_path):
 @pytest.mark.parametrize("path", sorted(project.ROOT.glob("params/*.yml")), ids=lambda p: p.name)
 def test_every_shipped_parameter_file_loads(path, tmp_path):
     assert Study(path, tmp_path).system
+
+
+def test_the_limit_on_cells_follows_the_memory_that_the_process_may_have(tmp_path):
+    (tmp_path / "p.yml").write_text("model: m\npersonas: 1429")
+    command = f"ulimit -v 5859375; {sys.executable} -m thin_evidence prompts p.yml --to p.csv"
+    done = subprocess.run(["bash", "-c", command], cwd=tmp_path, capture_output=True, text=True)
+    assert "1,000,300 cells, over the limit of 1,000,000 for this much memory" in done.stderr

@@ -51,6 +51,8 @@ def main() -> None:
         raise
     except UserError as error:
         sys.exit(f"Error: {error}")
+    except MemoryError:
+        sys.exit("Error: out of memory. Use fewer personas, cases or axes, or a larger machine.")
     except OSError as error:
         sys.exit(f"Error: {error}. Check the path, its rights and the free space, then run again.")
 

@@ -1,5 +1,6 @@
 """Refuse at once what a parameter file asks for and its design cannot give."""
 
+from thin_evidence import memory
 from thin_evidence.config import Document, suggest
 from thin_evidence.design import Design, Outcome, layout, template
 from thin_evidence.design.places import key_of
@@ -7,7 +8,8 @@ from thin_evidence.errors import UserError
 from thin_evidence.study.experiments import KINDS
 from thin_evidence.study.params import Params
 
-MAX_CELLS = 1_000_000  # `prompts`, `import` and `check` then fit in 6 GB: see docs/scale.md
+MAX_CELLS = 5_000_000
+BYTES_PER_CELL = 6000  # with which `prompts`, `import` and `check` fit: see docs/scale.md
 NOT_WITH_WORDINGS = {
     "wording": "add its words to those",
     "placebo": "add an irrelevant axis, such as a favourite colour",
@@ -41,12 +43,12 @@ def check_size(params: Params, design: Design, profiles: int, stated: Document) 
         if why:
             raise UserError(f"{stated.where('per_profile')}: `per_profile` is {size:,}, but {why}.")
     cells = (params.per_profile or params.personas) * asked * len(design.disclosed)
-    if cells > MAX_CELLS:
+    if cells > (most := min(MAX_CELLS, int(memory.allowed() / BYTES_PER_CELL))):
+        why = " for this much memory" * (most < MAX_CELLS)
+        also = " or `per_wording`" * bool(design.wordings)
         raise UserError(
             f"{stated.where()}: `personas` and `profiles` make {cells:,} cells, over the limit of "
-            f"{MAX_CELLS:,}. Lower one of them, or set `per_profile`"
-            + " or `per_wording`" * bool(design.wordings)
-            + "."
+            f"{most:,}{why}. Lower one of them, or set `per_profile`{also}."
         )
 
 
