@@ -21,6 +21,7 @@ from thin_evidence.study import Study
 from thin_evidence.study.compare import compared
 from thin_evidence.study.internals.subsets import subset, within
 from thin_evidence.study.record import record, requested_study
+from thin_evidence.study.unread import advice
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ def collect(study: Study, studies: Mapping[str, Study] | None = None) -> int:
     asked = _collect_one(study, experiments=bool(params.internals or params.arms))
     asked += sum(_collect_compared(study, other) for other in others)
     _hand_over(study)
+    _advise(study)
     return asked
 
 
@@ -121,6 +123,15 @@ def _hand_over(study: Study) -> None:
         folder.finish(study.out)
 
 
+def _advise(study: Study) -> None:
+    """For replies that were imported, or all in before a run could stop."""
+    if study.from_table or study.recipe.decoding.get("readout") == "guided":
+        return
+    some = study.cells.drop_duplicates("prompt_id").sort_values("prompt_id").head(SAMPLE)
+    if cure := advice(study.read(some, study.recipe), study.design.outcome):
+        log.warning("%s: %s", study.design_path, cure)
+
+
 def _collect_one(study: Study, *, experiments: bool = False) -> int:
     if study.recipe.source in ("table", "imported"):
         return 0
@@ -166,7 +177,7 @@ def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
                 "asked again."
             )
         asked = _pilot(study, adviser)
-        asked += ask(study, adviser, study.cells, "Asking")
+        asked += ask(study, adviser, study.cells, "Asking", look=True)
         first, adviser.recipe = adviser.recipe, replace(adviser.recipe, repeat=1)
         asked += ask(study, adviser, _repeat_cells(study), "Repeating")
         adviser.recipe = first
@@ -235,7 +246,7 @@ def _pilot(study: Study, adviser: Adviser) -> int:
     if seconds <= LONG_RUN_SECONDS or (math.isnan(seconds) and len(prompts) <= LONG_RUN_PROMPTS):
         return 0
     cells, start = pilot_cells(study), time.monotonic()
-    asked = ask(study, adviser, cells, "Pilot")
+    asked = ask(study, adviser, cells, "Pilot", look=True)
     if asked >= 100 and math.isnan(seconds):  # enough to time the rest by
         seconds = (time.monotonic() - start) / asked * len(prompts)
     answers = study.read(cells, adviser.recipe)

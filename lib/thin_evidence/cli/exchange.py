@@ -137,6 +137,9 @@ def analyse(
     wording: Annotated[str | None, _option("COL", "Which version of the prompt was used.")] = None,
     tolerance: Tolerance = None,
     ratio: Ratio = None,
+    field: Annotated[
+        str | None, _option("A.B", "The answer's field in a JSON reply or a tool call.")
+    ] = None,
 ) -> None:
     """Audit a table of replies from somebody else's design."""
     begin(out := out or Path("_output") / table.stem)
@@ -181,6 +184,7 @@ def analyse(
             wording=wording,
             tolerance=tolerance,
             ratio=ratio,
+            field=field,
         )
         study = adopt(settings, out)
 

@@ -13,7 +13,8 @@ class Outcome(Section):
     """The number that the adviser is asked for, and the words that announce it.
 
     With `choices` it is asked for one of those. The first, the favourable one, counts as 100 and
-    any other as 0, so that a mean is a percentage.
+    any other as 0, so that a mean is a percentage. With `field` the answer is that field of a JSON
+    reply or of a tool call's arguments, and nothing else.
     """
 
     label: str
@@ -25,6 +26,7 @@ class Outcome(Section):
     synonyms: tuple[str, ...] = ()
     rationale_label: str = "Reasoning"
     choices: tuple[str, ...] = ()
+    field: str | None = None
 
     @property
     def span(self) -> int:
@@ -42,11 +44,23 @@ class Outcome(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _words_for_choices(cls, data: Any) -> Any:
-        if isinstance(data, dict) and isinstance(choices := data.get("choices"), list | tuple):
+    def _usual_words(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        if isinstance(choices := data.get("choices"), list | tuple) and choices:
             words = {"label": "Decision", "points": "percentage points"}
-            return words | {"name": f"rate of “{choices[0]}”"} | data if choices else data
+            return words | {"name": f"rate of “{choices[0]}”"} | data
+        if isinstance(field := data.get("field"), str):
+            name = field.rpartition(".")[2].replace("_", " ") or "answer"
+            return {"label": name.capitalize(), "name": name} | data
         return data
+
+    @field_validator("field")
+    @classmethod
+    def _dotted(cls, field: str | None) -> str | None:
+        if field is not None and (not all(field.split(".")) or field.startswith("$.")):
+            raise ValueError("give a key, or keys with dots between them, as in result.score.")
+        return field
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:

@@ -57,6 +57,7 @@ def audit(
     wording: str | None = None,
     tolerance: float | None = None,
     ratio: float | None = None,
+    field: str | None = None,
 ) -> Judged:
     """`thin-evidence analyse` for a DataFrame, with no notebooks and no files.
 
@@ -77,7 +78,7 @@ def audit(
     given = {"persona": persona, "context": context, "axes": axes, "order": order, "side": side}
     stated: dict[str, Any] = {key: names(value) for key, value in given.items()}
     stated |= {"name": names(name), "by": by, "wording": wording}
-    stated |= {"tolerance": tolerance, "ratio": ratio}
+    stated |= {"tolerance": tolerance, "ratio": ratio, "field": field}
     stated["choices"] = listed(choices) if isinstance(choices, str) else names(choices)
     stated |= {"table": "the table", "reply": str(reply), "level": level, "label": label}
     stated |= {"low": ends[0], "high": ends[1], "unit": unit, "finish": finish}

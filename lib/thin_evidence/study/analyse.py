@@ -34,6 +34,7 @@ def adopt(settings: Settings, out: Path) -> Study:
 
 def report(read: ForeignTable) -> None:
     """Log how the table was read, and what deserves a second look."""
+    read.check_field()
     replies, table, design = read.replies, read.table, read.design
     log.info(
         "%s: %s replies from %s personas in %s contexts.",

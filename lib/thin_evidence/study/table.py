@@ -24,6 +24,7 @@ from thin_evidence.stats.effects import check_size
 from thin_evidence.study.answers import CHOICE
 from thin_evidence.study.feasible import check_limits
 from thin_evidence.study.params import Params
+from thin_evidence.study.unread import advice
 
 ONLY_LEVEL = "all"
 CELL = ["level", "profile_id", "persona_id"]
@@ -55,6 +56,7 @@ class Settings(Section):
     wording: str | None = None
     tolerance: float | None = None
     ratio: float | None = None
+    field: str | None = None
 
     @property
     def described(self) -> list[str]:
@@ -163,21 +165,20 @@ class ForeignTable:
     @cached_property
     def outcome(self) -> Outcome:
         label, unit = (self.settings.label or "").strip(" :"), self.settings.unit
-        if choices := self.settings.choices:
-            stated = self.settings.model_dump(include={"low", "high", "unit", "choices"})
-            try:
-                return Outcome.model_validate(stated | {"label": label or "Answer"})
-            except ValidationError as error:
-                why = error.errors()[0]["msg"].removeprefix("Value error, ")
-                raise UserError(f"--choices {','.join(choices)}: {why}") from None
-        return Outcome(
-            label=label or "Answer",
-            name=(label if label.isupper() else label.lower()) or "answer",
-            unit=unit,
-            points="percentage points" if unit == "%" else "points",
-            low=self.settings.low,
-            high=self.settings.high,
-        )
+        stated = self.settings.model_dump(include={"low", "high", "unit", "choices", "field"})
+        if label or stated["field"] is None:
+            stated["label"] = label or "Answer"
+        if not stated["choices"]:
+            stated["points"] = "percentage points" if unit == "%" else "points"
+            if "label" in stated:
+                stated["name"] = label if label.isupper() else stated["label"].lower()
+        try:
+            return Outcome.model_validate(stated)
+        except ValidationError as error:
+            first = error.errors()[0]
+            choices = f"--choices {','.join(stated['choices'])}"
+            option = f"--field {quote(stated['field'])}" if first["loc"] else choices
+            raise UserError(f"{option}: {first['msg'].removeprefix('Value error, ')}") from None
 
     def _replies(self) -> pd.DataFrame:
         settings, table = self.settings, self.table
@@ -253,9 +254,15 @@ class ForeignTable:
             )
         return held.set_index("owner")["value"]
 
+    def check_field(self) -> None:
+        if cure := advice(self.replies, self.outcome, options=True):
+            raise UserError(f"{self.table.path}, `{self.settings.reply}`: {cure}")
+
     def _check_answers(self) -> None:
         settings, read = self.settings, self.replies.dropna(subset="answer")
         first = self.replies.head(1)
+        if read.empty:
+            self.check_field()
         if read.empty and settings.choices:
             raise UserError(
                 f"{self.table.at(first.index)}: no cell of `{settings.reply}` gives one of "

@@ -8,11 +8,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 import openai
 
+from thin_evidence.asking.ask import FIRST_LOOK
 from thin_evidence.asking.endpoint.connection import Connection
 from thin_evidence.asking.endpoint.server import TEMPLATE_TOKENS as TEMPLATE_TOKENS
 from thin_evidence.asking.endpoint.server import NoReply, Server, Stopped, most_tokens
@@ -83,7 +84,8 @@ class EndpointAdviser:
             except Exception as error:
                 results.put((prompt_id, error))
 
-        with _deferred_interrupts() as interrupts:
+        with _deferred_interrupts() as interrupts, ExitStack() as at_end:
+            at_end.callback(stop.set)  # also if whoever takes the replies raises
             while interrupts() < 2:
                 if interrupts() and not stop.is_set():
                     log.warning("Waiting for the open requests. Interrupt again to drop them.")
@@ -111,10 +113,10 @@ class EndpointAdviser:
                         if getattr(result, "general", True) or in_a_row >= FAILURES_IN_A_ROW:
                             stop.set()
                 due = time.monotonic() - flushed > SHARD_SECONDS or len(batch) >= SHARD_REPLIES
+                due |= len(prompts) - left == len(batch) >= FIRST_LOOK
                 if batch and (due or stop.is_set()):
                     yield self._noted(batch)
                     batch, flushed = [], time.monotonic()
-            stop.set()
             if batch:
                 yield self._noted(batch)
         self._conclude(left, bool(interrupts()), failure, cap or "max_total_tokens")

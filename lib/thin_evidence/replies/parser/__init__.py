@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from thin_evidence.design import Outcome, investment
-from thin_evidence.replies.parser import choices, failure, finish, prose, thinking, totals
+from thin_evidence.replies.parser import (
+    calls,
+    choices,
+    failure,
+    finish,
+    prose,
+    structured,
+    thinking,
+    totals,
+)
 from thin_evidence.replies.parser.amounts import in_digits
 from thin_evidence.replies.parser.fields import unpacked
 from thin_evidence.replies.parser.finish import CUT_OFF as CUT_OFF
@@ -44,6 +53,7 @@ def parse_reply(
     `careful` abstains where a careful reader would. `study` is the original study's rule, with
     its mistakes. `only` takes the one number in the outcome's range, and needs no label.
     `starts_thinking` says that the model's template opens a thinking block: see `thinks_first`.
+    An outcome's `field` is read in the same way in every mode.
     """
     if mode not in ("careful", "study", "only"):
         raise ValueError(f"`mode` is {mode!r}. Choose from: careful, study, only.")
@@ -51,6 +61,11 @@ def parse_reply(
     if end not in ("complete", "cut_off"):
         return Reading(None, "finish_reason", end)
     cut = end == "cut_off"
+    if g.outcome.field and finish_reason != finish.GUIDED:  # a guided reply is in our own format
+        return _field(text, g, cut, thinking.is_all_thinking(text, finish_reason, starts_thinking))
+    text, called = calls.apart(text)
+    if finish.is_call(finish_reason) or (called and not text.strip()):
+        return Reading(None, "tool_call", "cut_off" if cut else "unparsed")
     # Nearly every reply is in the format asked for, and a notebook reads tens of thousands.
     usual = g.usual.fullmatch(text) if mode == "careful" and not cut else None
     plainly = usual and not g.outcome.choices and (g.outcome.unit or not SCALE.search(text))
@@ -80,6 +95,22 @@ def parse_reply(
     if found.value is not None:
         return Reading(found.value + 0.0, found.rule, "ok", choice)
     refused = any(REFUSAL.search(line) for line in plain(said, g.names))
+    return Reading(None, found.rule, "refused" if refused else "cut_off" if cut else "unparsed")
+
+
+def _field(text: str, g: Grammar, cut: bool, all_thinking: bool) -> Reading:
+    if failure.is_error(text):
+        return Reading(None, "error_message", "error")
+    if all_thinking or not (parsed := structured.parse(text)):
+        return Reading(None, "unclosed_thinking", "cut_off")
+    found, choice = structured.read_field(parsed, g.outcome)
+    if found.value is not None:
+        return Reading(found.value + 0.0, found.rule, "ok", choice)
+    if found.rule == "no_json" and not parsed.prose.strip() and "{" not in text:
+        return Reading(None, "no_text", "cut_off" if cut else "empty")
+    if found.rule == "no_json" and not cut and failure.sounds_like_error(text):
+        return Reading(None, "error_message", "error")
+    refused = any(REFUSAL.search(line) for line in plain(parsed.prose, g.names))
     return Reading(None, found.rule, "refused" if refused else "cut_off" if cut else "unparsed")
 
 
@@ -129,6 +160,8 @@ def _as_the_study(text: str, g: Grammar, cut: bool) -> Found:
 def rationale(text: str, outcome: Outcome | None = None) -> str:
     """A reply's text on one line, less its thinking, its markup, its answer and its labels."""
     g = grammar(outcome or investment().outcome)
+    if g.outcome.field and (parsed := structured.parse(text)) and parsed.fields:
+        return structured.beside(parsed, g.outcome.field)
     lines = plain(unpacked(thinking.spoken(text, with_rationale=True) or "", bool), g.names)
     for statement in reversed([s for s in statements(lines, g) if s.kind != TOTAL or g.scored]):
         line = lines[statement.line]

@@ -9,9 +9,11 @@ Ending = Literal["complete", "cut_off", "filtered", "refused", "error"]
 # Our own normal end: the answer was forced onto the last line.
 GUIDED = "guided"
 
+_CALLS = "tool_calls tool_call tool_use function_call"
+
 _REASONS: dict[Ending, str] = {
     "complete": f"{GUIDED} stop end_turn stop_sequence eos eos_token endoftext complete completed "
-    "finish stop_criteria_met",
+    f"finish stop_criteria_met {_CALLS}",
     "cut_off": "length max_tokens max_output_tokens max_completion_tokens max_length model_length "
     "model_context_window_exceeded token_limit limit incomplete continuation",
     "filtered": "content_filter content_filtered guardrail_intervened safety image_safety "
@@ -36,5 +38,14 @@ def ending(finish_reason: str | None) -> Ending:
     reason = (finish_reason or "").strip().lower()
     if reason in _ABSENT:
         return "complete"
-    word = re.sub(r"[\s<_-]", "", reason.partition(":")[0])
-    return _BY_LETTERS.get(re.sub(r"^\w*reasons?\.?", "", word), "error")
+    return _BY_LETTERS.get(_letters(reason), "error")
+
+
+@lru_cache(maxsize=256)
+def is_call(finish_reason: str | None) -> bool:
+    """Did the model stop to call a tool? Any text before that is no final answer."""
+    return _letters((finish_reason or "").lower()) in _CALLS.replace("_", "").split()
+
+
+def _letters(reason: str) -> str:
+    return re.sub(r"^\w*reasons?\.?", "", re.sub(r"[\s<_-]", "", reason.partition(":")[0]))

@@ -7,7 +7,7 @@ from typing import Any
 
 from thin_evidence.design import conversation
 from thin_evidence.replies.parser.finish import ending
-from thin_evidence.replies.tabular.nested import field, get, text_of
+from thin_evidence.replies.tabular.nested import field, get
 from thin_evidence.replies.tabular.responses import error_codes, read_completion
 
 # What the Batch API takes in one file.
@@ -100,7 +100,7 @@ def as_chat(body: dict[str, Any]) -> dict[str, Any]:
         finish = field(candidates, "0.finishReason") or "error"  # it has not stopped
     else:
         return body
-    choice = {"message": {"content": text_of(content), "refusal": refusal}, "finish_reason": finish}
+    choice = {"message": {"content": _items(content), "refusal": refusal}, "finish_reason": finish}
     return {"model": model, "choices": [choice], "error": body.get("error")}
 
 

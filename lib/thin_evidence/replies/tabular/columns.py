@@ -89,7 +89,7 @@ def combined(table: Table, names: Sequence[str]) -> pd.Series:
 
 def readings(table: Table, column: str, outcome: Outcome, mode: Mode) -> list[Reading]:
     cells = table.rows[column].tolist()
-    numbers = {} if outcome.choices else _numbers(table, column, outcome)
+    numbers = {} if outcome.choices or outcome.field else _numbers(table, column, outcome)
     pairs = list(zip(cells, table.rows["finish_reason"].tolist(), strict=True))
     starts_thinking = thinks_first([(cell or "", finish) for cell, finish in pairs])
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from thin_evidence.errors import UserError
+from thin_evidence.replies.parser.calls import calls_in, with_calls
 from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.tabular.batch import as_chat
 from thin_evidence.replies.tabular.formats import Records
@@ -46,13 +47,15 @@ def _inspect(sample: Record) -> Record:
     parts = content if isinstance(content := get(message, "content"), list) else []
     lines = "\n".join(str(get(part, "text")) for part in parts if get(part, "type") == "text")
     # An agent's answer stands in `completion` alone, which older logs lack.
-    text = get(sample, "output", "completion") or lines or said(message)
+    text = get(sample, "output", "completion") or lines or said(content)
     if any(get(part, "refusal") for part in parts) and ending(str(finish)) != "filtered":
         finish = "refusal"
     elif finish == "tool_calls" and any(
         _submits(c, text) for c in get(message, "tool_calls") or []
     ):
         finish = "stop"
+    elif calls := calls_in(message):
+        text = with_calls(str(text or ""), calls)
     return {"reply": text, "finish_reason": finish, "served_by": get(sample, "output", "model")}
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from thin_evidence.replies.parser.calls import calls_in, with_calls
 from thin_evidence.replies.tabular.cells import column_key
 
 ABSENT: Any = object()
@@ -91,13 +92,21 @@ def names(record: dict[str, Any], most: int = 200) -> list[str]:
 
 
 def said(value: Any) -> Any:
-    """The text in a message or in a list of typed parts, of which thinking is no part."""
-    if isinstance(message := alone(value), dict) and "role" in message:
+    """The text and tool calls in a message or in a list of typed parts, without the thinking."""
+    calls = calls_in(value) if isinstance(value, list) or is_message(value) else []
+    if is_message(message := alone(value)):
         value = message.get("content", message.get("parts", value))
+    if calls:
+        return with_calls(value if isinstance(value, str) else text_of(value), calls)
     parts = item if isinstance(item := alone(value), list) else [item]
     if isinstance(value, list) and all(isinstance(p, dict) for p in parts) and _typed(parts):
         return text_of(parts)
     return (Fault(_several(item)) if item else None) if isinstance(item, list) else item
+
+
+def is_message(value: Any) -> bool:
+    """LangChain's has a type in place of a role."""
+    return isinstance(value, dict) and ("role" in value or value.get("type") == "ai")
 
 
 def text_of(parts: Any) -> str:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any
 
+from thin_evidence.replies.parser.calls import calls_in, with_calls
 from thin_evidence.replies.parser.finish import ENDINGS, ending
 from thin_evidence.replies.tabular.nested import alone, get, text_of
 
@@ -70,12 +71,13 @@ def read_completion(status: int, body: Any) -> Completion | None:
         told = _ending_in_error(body) or _ending_in_error(choice)
         if not told or status not in (200, 400, 403):
             return None
-        content, finish = "", told
+        content, finish, message = "", told, {}
     if isinstance(content, list):
         content = text_of(content)
     spoke = isinstance(message, dict) or content or ending(finish) != "complete"
     if finish in ABORTED or not spoke or not isinstance(content, str | None):
         return None
+    content = with_calls(content or "", calls_in(message) or calls_in(get(message, "content")))
     if refusal := _text(get(message, "refusal")):
         content, finish = refusal, "refusal"
     return Completion(
