@@ -7,6 +7,7 @@ import os
 import signal
 import threading
 import time
+from contextlib import ExitStack
 from dataclasses import replace
 from email.utils import formatdate
 
@@ -17,7 +18,6 @@ from mock_server import answer_to, completion, error, sound
 from thin_evidence.asking import collect as collecting
 from thin_evidence.asking.collect import ask, collect
 from thin_evidence.asking.endpoint import server as exchanges
-from thin_evidence.asking.endpoint.adviser import EndpointAdviser
 from thin_evidence.asking.endpoint.server import FIRST_PAUSE
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.responses import retry_after
@@ -122,9 +122,10 @@ def test_the_recorded_study_finds_the_same_replies(serve, study_of):
 def test_the_system_prompt_is_read_from_the_current_recipe(serve, study_of):
     server = serve()
     study = study_of(server)
-    adviser = EndpointAdviser(study, study.params.endpoint)
-    adviser.recipe = replace(adviser.recipe, system="Be brief.")
-    ask(study, adviser, study.cells, "")
+    with ExitStack() as stack:
+        adviser = collecting.hire(study, stack)
+        adviser.recipe = replace(adviser.recipe, system="Be brief.")
+        ask(study, adviser, study.cells, "")
     assert {request.body["messages"][0]["content"] for request in server.requests} == {"Be brief."}
 
 

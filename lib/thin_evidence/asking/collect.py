@@ -8,17 +8,20 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from thin_evidence import folder
+from thin_evidence.asking import standing_in
 from thin_evidence.asking.ask import Adviser, ask, missing
 from thin_evidence.asking.drift import SAMPLE
 from thin_evidence.asking.experiments import check_experiments, collect_experiments, unfinished_arms
 from thin_evidence.asking.recheck import NOT_RECHECKED, OFFLINE, offline, recheck, sample_to_resume
 from thin_evidence.errors import UserError
-from thin_evidence.study import Study
+from thin_evidence.study import Study, recipes
 from thin_evidence.study.compare import compared
+from thin_evidence.study.endpoint import USUAL
 from thin_evidence.study.internals.subsets import subset, within
 from thin_evidence.study.record import record, requested_study
 from thin_evidence.study.unread import advice
@@ -33,24 +36,32 @@ PILOT_PROFILES = 10
 PILOT_CASES = 40  # where all the facts vary at once, or the wording does, and they hide each other
 PILOT_SEATS = 48  # personas times profiles, in a sparse layout
 
+Function = Callable[..., Any] | None
 
-def open_study(path: Path | str, out: Path | str | None = None) -> Study:
+
+def open_study(path: Path | str, out: Path | str | None = None, function: Function = None) -> Study:
     """The study that a parameter file describes, with every reply in place."""
     study = requested_study(path, out)
-    collect(study)
+    collect(study, function=function)
     return study
 
 
-def collect(study: Study, studies: Mapping[str, Study] | None = None) -> int:
+def collect(
+    study: Study, studies: Mapping[str, Study] | None = None, function: Function = None
+) -> int:
     """Fill the store, and return how many prompts were asked. `studies` is `compared(study)`, for a
-    caller that has it already."""
+    caller that has it already. A `function` answers in place of the file's model."""
+    if function is not None:
+        standing_in.begin(study, function)
     _take_over(study)
     params = study.params
     # First, so that a wrong name costs no replies.
     _, *others = (studies or compared(study)).values()
     if params.internals or params.arms:
         check_experiments(study)
-    asked = _collect_one(study, experiments=bool(params.internals or params.arms))
+    asked = _collect_one(study, function, experiments=bool(params.internals or params.arms))
+    if function is not None and not offline(study):
+        standing_in.finish(study)
     asked += sum(_collect_compared(study, other) for other in others)
     _hand_over(study)
     _advise(study)
@@ -65,7 +76,9 @@ def estimate(study: Study) -> int:
         log.info("A recheck for a change of model adds %s requests if replies recur.", SAMPLE)
     if not prompts or study.recipe.source in ("table", "imported"):
         return 0
-    if study.params.endpoint:  # needs no key, so that the cost is known before there is one
+    if (
+        study.recipe.source in recipes.SERVED
+    ):  # needs no key, so that the cost is known before there is one
         from thin_evidence.asking.endpoint.adviser import token_estimate
 
         log.info("%s", token_estimate(study.recipe, prompts))
@@ -75,23 +88,37 @@ def estimate(study: Study) -> int:
     return len(prompts)
 
 
-def hire(study: Study, stack: ExitStack) -> Adviser:
+def hire(study: Study, stack: ExitStack, function: Function = None) -> Adviser:
     """The adviser that the parameters name, with its connections open until `stack` closes."""
     # Imported here, so that a study whose replies are all stored loads no torch, openai or dask.
     params = study.params
     if offline(study):
         raise UserError(f"{study.path} needs replies from its server. Unset {OFFLINE} to ask it.")
-    if params.endpoint:
-        from thin_evidence.asking.endpoint.adviser import EndpointAdviser
-
-        served = EndpointAdviser(study, params.endpoint)
-        stack.callback(served.close)
-        return served
+    if params.endpoint or study.recipe.source == recipes.FUNCTION:
+        return _hire_served(study, stack, function)
     if params.workers or params.scheduler:
         from thin_evidence.asking.cluster import cluster_adviser
 
         return stack.enter_context(cluster_adviser(study))
     return _hire_here(study)
+
+
+def _hire_served(study: Study, stack: ExitStack, function: Function) -> Adviser:
+    from thin_evidence.asking.endpoint.adviser import EndpointAdviser
+    from thin_evidence.asking.endpoint.connection import Connection
+    from thin_evidence.asking.endpoint.function import Caller
+    from thin_evidence.asking.endpoint.server import Server
+
+    settings = study.params.endpoint or USUAL
+    if function is not None:
+        return EndpointAdviser(study, Caller(function, settings))
+    if study.recipe.source == recipes.FUNCTION:
+        raise standing_in.needed(study, "its replies came from a function, which must be asked")
+    if not settings.url:
+        raise standing_in.needed(study, "`endpoint.url` is missing. Add it, or give a function")
+    connection = Connection(settings, study.stated)
+    stack.callback(connection.close)
+    return EndpointAdviser(study, Server(connection))
 
 
 def _hire_here(study: Study) -> Adviser:
@@ -127,17 +154,20 @@ def _advise(study: Study) -> None:
     """For replies that were imported, or all in before a run could stop."""
     if study.from_table or study.recipe.decoding.get("readout") == "guided":
         return
-    some = study.cells.drop_duplicates("prompt_id").sort_values("prompt_id").head(SAMPLE)
+    some = study.cells.sample(min(SAMPLE, len(study.cells)), random_state=0)
     if cure := advice(study.read(some, study.recipe), study.design.outcome):
         log.warning("%s: %s", study.design_path, cure)
 
 
-def _collect_one(study: Study, *, experiments: bool = False) -> int:
+def _collect_one(study: Study, function: Function = None, *, experiments: bool = False) -> int:
     if study.recipe.source in ("table", "imported"):
         return 0
-    params, served = study.params, study.recipe.source == "endpoint" and not offline(study)
+    params, served = study.params, study.recipe.source in recipes.SERVED and not offline(study)
+    if served and study.recipe.source == recipes.FUNCTION and function is None:
+        standing_in.check_finished(study)
+        served = False
     with ExitStack() as stack:
-        hired = cache(lambda: hire(study, stack))
+        hired = cache(lambda: hire(study, stack, function))
         if served:  # before any new reply can join those of another model
             resumes = _unfinished(study) or (experiments and unfinished_arms(study))
             recheck(study, hired, sample_to_resume(study) if resumes else SAMPLE)
@@ -158,11 +188,13 @@ def _collect_one(study: Study, *, experiments: bool = False) -> int:
 def _collect_audit(study: Study, hired: Callable[[], Adviser]) -> int:
     if not _unfinished(study):
         return 0
-    if any(r.source == "imported" and r.model == study.params.model for r in study.store.recipes()):
+    others = {r.source for r in study.store.recipes() if r.model == study.params.model}
+    if study.recipe.source != recipes.FUNCTION and others & {"imported", recipes.FUNCTION}:
         log.warning(
-            "The replies imported for %s were made under another `revision`, `endpoint`, system "
+            "The replies %s for %s were made under another `revision`, `endpoint`, system "
             "prompt, `max_new_tokens` or `precision` than %s has, so the model is asked. To use "
-            "replies made elsewhere, import them with this file.",
+            "replies made elsewhere, import them with this file, or open it with their function.",
+            "imported" if "imported" in others else "of a function",
             study.params.model,
             study.path,
         )
@@ -218,7 +250,9 @@ def _repeat_cells(study: Study) -> pd.DataFrame:
     # Ids are hashes, so the lowest are a random sample, scattered over the first run's batches.
     distinct = study.cells.drop_duplicates("prompt_id")
     chosen = distinct.sort_values("prompt_id")
-    if study.params.endpoint:  # a server may sample, and its noise is needed at every level
+    if (
+        study.recipe.source in recipes.SERVED
+    ):  # a server may sample, and its noise is needed at every level
         chosen = chosen.iloc[chosen.groupby("level").cumcount().argsort(kind="stable")]
     return chosen.head(study.params.repeat)
 

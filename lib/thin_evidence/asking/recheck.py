@@ -15,6 +15,7 @@ from thin_evidence.asking import drift
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study, recipes
 from thin_evidence.study.answers import read_answers
+from thin_evidence.study.endpoint import USUAL
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ NOT_RECHECKED = (
 
 def offline(study: Study) -> bool:
     """Are a server's stored replies taken without its word, for a report that says so?"""
-    return os.environ.get(OFFLINE, "0") not in ("", "0") and study.recipe.source == "endpoint"
+    return os.environ.get(OFFLINE, "0") not in ("", "0") and study.recipe.source in recipes.SERVED
 
 
 def recheck(study: Study, hired: Callable[[], Any], sample: int = drift.SAMPLE) -> None:
@@ -95,7 +96,7 @@ def sample_to_resume(study: Study) -> int:
     """At most a quarter of the caps, or a study that is collected in small steps would stall."""
     from thin_evidence.asking.endpoint.server import most_tokens
 
-    assert (caps := study.params.endpoint)
+    caps = study.params.endpoint or USUAL
     dearest = sum(most_tokens(study.recipe, max(study.cells["user"], key=len)))
     room = min(caps.max_prompts or math.inf, (caps.max_total_tokens or math.inf) / dearest)
     return max(1, int(min(drift.SAMPLE, room / 4)))

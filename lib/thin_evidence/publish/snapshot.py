@@ -6,6 +6,7 @@ the replies again.
 
 import os
 import pickle
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,8 +21,17 @@ if TYPE_CHECKING:
 VARIABLE = "THIN_EVIDENCE_SNAPSHOTS"
 
 
-def open_study(params: Path | str, out: Path | str | None = None) -> "Study":
-    """The study that a parameter file describes, with every reply in place."""
+def open_study(
+    params: Path | str,
+    out: Path | str | None = None,
+    *,
+    ask: Callable[[list[dict[str, str]]], Any] | None = None,
+) -> "Study":
+    """The study that a parameter file describes, with every reply in place.
+
+    `ask` is a plain or async function that takes the messages and returns the reply. It answers in
+    place of the file's model.
+    """
     # JupyterLab starts a kernel in notebooks/, where a path from the project's root means nothing.
     params = project.locate(str(params), Path.cwd(), project.find_root()) or params
     out = Path(out or project.default_out(params))
@@ -29,7 +39,7 @@ def open_study(params: Path | str, out: Path | str | None = None) -> "Study":
         return saved
     from thin_evidence.asking import collect
 
-    return collect.open_study(params, out)
+    return collect.open_study(params, out, ask)
 
 
 def open_compared(study: "Study") -> dict[str, "Study"]:

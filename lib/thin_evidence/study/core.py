@@ -50,6 +50,7 @@ class Study:
         if self.design.cases:
             self.design = self._with_cases()
             self.params = self.params.model_copy(update=self._sizes_of_cases())
+        self.params = recipes.suited_to(self.design.outcome, self.params)
         self.system = self._system()
         self.store = Store(self.out / "replies", self._borrowed())
         check_size(self.params, self.design, len(self._catalogue), self.stated)

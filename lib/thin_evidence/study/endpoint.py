@@ -28,8 +28,12 @@ OWN_FIELDS = {
 }
 
 
+# What a function, which has no `url`, takes from the section.
+PACING = {"concurrency", "retries", "timeout", "max_prompts", "max_total_tokens", "system_turn"}
+
+
 class Endpoint(Section):
-    url: str
+    url: str | None = None
     alias: str | None = Field(None, min_length=1)
     key_env: str | None = None
     headers: dict[str, str] = {}
@@ -62,7 +66,8 @@ class Endpoint(Section):
             if not VARIABLE.search(value)
         }
         stated = {"endpoint": self.alias or self.url, "headers": plain, "request": self.request}
-        return stated | self.model_dump(include={"system_turn"}, exclude_defaults=True)
+        turns = self.model_dump(include={"system_turn"}, exclude_defaults=True)
+        return stated | turns if self.url else turns
 
     @model_validator(mode="before")
     @classmethod
@@ -71,7 +76,8 @@ class Endpoint(Section):
 
     @field_validator("url")
     @classmethod
-    def _address(cls, url: str) -> str:
+    def _address(cls, url: str | None) -> str:
+        url = url or ""
         # No message repeats the URL, which may hold the very secret that it is refused for.
         try:
             parts = urlsplit(url.strip())
@@ -127,6 +133,8 @@ class Endpoint(Section):
 
     @model_validator(mode="after")
     def _compatible(self) -> Self:
+        if not self.url and (others := self.model_fields_set - PACING):
+            raise ValueError(f"`url` is missing, and `{min(others)}` is for a server. Add it.")
         if self.client_key and not self.client_cert:
             raise ValueError("`client_key` needs `client_cert`. Add it.")
         if self.key_env and "authorization" in map(str.lower, self.headers):
@@ -145,6 +153,10 @@ class Endpoint(Section):
 
     def __repr_args__(self) -> Any:
         return self.model_dump(exclude_unset=True).items()
+
+
+# For a function whose file has no such section.
+USUAL = Endpoint.model_validate({})
 
 
 def sendable(value: str) -> bool:

@@ -110,6 +110,7 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
         recipe = study.recipe
         if recipe.source != "imported":
             recipe = recipes.imported_recipe(study.params, study.system)
+        by_function = study.recipe.source == recipes.FUNCTION
         stored = {
             row.prompt_id: _gist(row.reply, row.finish_reason)
             for row in study.store.read(recipe).fillna({"finish_reason": ""}).itertuples()
@@ -138,6 +139,8 @@ def import_replies(study: Study, *paths: Path, replace: bool = False) -> Importe
         if new or changed:
             notes = {"files": [path.name for path in paths], "date": f"{datetime.now(UTC):%F}"}
             study.store.append(recipe, [replies[key] for key in new + changed], notes)
+        if by_function:
+            study.store.mark(recipe, recipes.FUNCTION, {})
         record(study)
         folder.finish(study.out)
     if len(served := study.store.read(recipe)["served_by"].value_counts()) > 1:

@@ -20,7 +20,8 @@ FREE_TOKENS = 96
 RATIONALE_TOKENS = 32
 # Keys of the decoding that the tokenizer decides: see `line_rule` and `thinking_rule`.
 WHOLE_LINES, PAST_THINKING = "whole_lines", "past_thinking"
-RECHECK, MADE_FOR = "recheck", "made_for"
+RECHECK, MADE_FOR, FUNCTION = "recheck", "made_for", "function"
+SERVED = ("endpoint", FUNCTION)  # sources that may change behind their name
 BEGUN = {"opening": "the first words"}  # the intervention of an arm that begins the reply
 MODEL_FILES = {".json", ".jinja", ".txt", ".model", ".safetensors", ".bin", ".tiktoken"}
 
@@ -32,6 +33,19 @@ def imported_recipe(params: Params, system: str) -> Recipe:
     # Not in `decoding`, which tells a notebook what we know to have been done.
     made_for = {MADE_FOR: stated}
     return Recipe("imported", params.model, system, params.revision, intervention=made_for)
+
+
+def function_recipe(params: Params, system: str, revision: str) -> Recipe:
+    """We send a function the messages alone, so no other setting shapes its replies."""
+    turns = params.endpoint.identity if params.endpoint else {}
+    decoding = {"readout": "free"} | _only(turns, "system_turn")
+    return Recipe(FUNCTION, params.model, system, revision, decoding=decoding)
+
+
+def function_of(store: Store, imported: Recipe) -> dict[str, Any]:
+    """The `recipe` of the function that last stood in for the file's model, and whether that run
+    `finished`. It is filed as an import is: under all that the file says of who is asked."""
+    return (store.marks(imported, FUNCTION) or [{}])[-1]
 
 
 def label_imports(store: Store) -> None:
@@ -66,6 +80,13 @@ def recheck_of(store: Store, recipe: Recipe) -> dict[str, Any]:
     return max(marks, key=lambda mark: ("changed" in mark, mark.get("confirmed", "")), default={})
 
 
+def suited_to(outcome: Outcome, params: Params) -> Params:
+    """A guided readout would put our format in place of the JSON, so it must be asked for."""
+    guided = "readout" in params.model_fields_set or params.answer == "expected"
+    free = outcome.field and params.rationale and not guided
+    return params.model_copy(update={"readout": "free"}) if free else params
+
+
 def asked_recipe(params: Params, outcome: Outcome, system: str, folder: Path | None) -> Recipe:
     """What the parameter file states. The revision and the precision may still be open."""
     if params.endpoint:
@@ -82,6 +103,10 @@ def stored_recipe(store: Store, asked: Recipe, imported: Recipe) -> Recipe | Non
     What the file leaves open is taken from the store, as from a lock file: a study that has begun
     stays on its revision and precision, and so reopens offline and on other hardware.
     """
+    if asked.source == FUNCTION:
+        return asked
+    if function := function_of(store, imported):
+        return Recipe(**function["recipe"])
     stored = store.recipes()
     if imported in stored:
         return imported

@@ -1,4 +1,4 @@
-"""Ask a server many prompts at once, and lose no reply however the run ends."""
+"""Ask a server or a function many prompts at once, and lose no reply however the run ends."""
 
 import logging
 import math
@@ -11,17 +11,12 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import openai
-
 from thin_evidence.asking.ask import FIRST_LOOK
-from thin_evidence.asking.endpoint.connection import Connection
-from thin_evidence.asking.endpoint.server import TEMPLATE_TOKENS as TEMPLATE_TOKENS
-from thin_evidence.asking.endpoint.server import NoReply, Server, Stopped, most_tokens
+from thin_evidence.asking.endpoint.server import NoReply, Source, Stopped, most_tokens
 from thin_evidence.errors import UserError
 from thin_evidence.replies.store import Recipe, Reply
 from thin_evidence.replies.tabular.responses import Completion
 from thin_evidence.study import Study
-from thin_evidence.study.endpoint import DIGEST, Endpoint
 
 log = logging.getLogger(__name__)
 
@@ -35,16 +30,11 @@ PIN_PROVIDER = "set `endpoint.body: {provider: {order: [NAME], allow_fallbacks: 
 class EndpointAdviser:
     """The caps count over the adviser's life, which is one command."""
 
-    def __init__(self, study: Study, settings: Endpoint) -> None:
-        if hidden := [name for name, value in settings.headers.items() if DIGEST.fullmatch(value)]:
-            raise UserError(
-                f"{study.path} holds only a hash of the header `{hidden[0]}`, so its server cannot "
-                "be asked. Give the parameter file from which this copy was made."
-            )
+    def __init__(self, study: Study, source: Source) -> None:
         self.recipe = study.recipe
-        self.settings = settings
+        self.settings = source.settings
         self._path = study.path
-        self._server = Server(Connection(settings, study.stated))
+        self._source = source
         self._sent = 0
         self._answered = 0
         self._unstored = 0
@@ -55,15 +45,12 @@ class EndpointAdviser:
 
     @property
     def notes(self) -> dict[str, Any]:
-        return {"openai": openai.__version__} | self._notes
+        return self._source.notes | self._notes
 
     def estimate(self, prompts: Mapping[str, str]) -> float:
         """Reports the tokens. A server's speed is unknown until it has been asked."""
         log.info("%s", token_estimate(self.recipe, prompts))
         return math.nan
-
-    def close(self) -> None:
-        self._server.connection.close()
 
     def ask(self, prompts: Mapping[str, str], store: bool = True) -> Iterator[list[Reply]]:
         if self.recipe.intervention:
@@ -71,17 +58,17 @@ class EndpointAdviser:
         # In the design's order, a server that drifts or changes its model would pass for an
         # identity effect. A fresh order each time also gets past a prompt that always fails.
         waiting = random.sample(list(prompts), len(prompts))
-        results: queue.SimpleQueue[tuple[str, Completion | Exception]] = queue.SimpleQueue()
+        results: queue.SimpleQueue[tuple[str, Completion | BaseException]] = queue.SimpleQueue()
         stop = threading.Event()
         flying: dict[str, int] = {}
         batch: list[Reply] = []
-        failure: Exception | None = None
+        failure: BaseException | None = None
         cap, in_a_row, left, flushed = None, 0, len(prompts), time.monotonic()
 
         def fly(prompt_id: str, recipe: Recipe) -> None:
             try:
-                results.put((prompt_id, self._server.complete(recipe, prompts[prompt_id], stop)))
-            except Exception as error:
+                results.put((prompt_id, self._source.complete(recipe, prompts[prompt_id], stop)))
+            except BaseException as error:  # a function may exit, and we would wait for ever
                 results.put((prompt_id, error))
 
         with _deferred_interrupts() as interrupts, ExitStack() as at_end:
@@ -93,7 +80,7 @@ class EndpointAdviser:
                 # One request goes alone, so that a wrong key or model costs one error.
                 room = self.settings.concurrency if self._answered else 1
                 while waiting and len(flying) < room and not stop.is_set():
-                    cost = self._server.reserve(self.recipe, prompts[waiting[-1]])
+                    cost = self._source.reserve(self.recipe, prompts[waiting[-1]])
                     if cap := self._cap(cost + sum(flying.values())):
                         break
                     flying[prompt_id := waiting.pop()] = cost
@@ -121,7 +108,9 @@ class EndpointAdviser:
                 yield self._noted(batch)
         self._conclude(left, bool(interrupts()), failure, cap or "max_total_tokens")
 
-    def _conclude(self, left: int, interrupted: bool, failure: Exception | None, cap: str) -> None:
+    def _conclude(
+        self, left: int, interrupted: bool, failure: BaseException | None, cap: str
+    ) -> None:
         kept = f"The {self._answered - self._unstored:,} replies received are stored"
         if interrupted:
             log.warning("Stopped. %s. The same command goes on from here.", kept)
@@ -132,13 +121,13 @@ class EndpointAdviser:
         again *= self._answered > self._unstored
         if failure:
             raise UserError(
-                f"{self._path}: {left:,} prompts have no reply from {self.settings.url}: "
+                f"{self._path}: {left:,} prompts have no reply from {self._source.name}: "
                 f"{failure} {again}".strip()
             )
         if left:
             raise UserError(
                 f"{self._path}: stopped at the cap `endpoint.{cap}`, after {self._sent:,} prompts "
-                f"and {self._server.tokens:,} tokens. "
+                f"and {self._source.tokens:,} tokens. "
                 + (again or "The cap is too low for one new prompt. Raise it.")
             )
 
@@ -146,7 +135,7 @@ class EndpointAdviser:
         """The cap that one more request could pass."""
         if self._sent >= (self.settings.max_prompts or math.inf):
             return "max_prompts"
-        if not self._server.affords(reserved):
+        if not self._source.affords(reserved):
             return "max_total_tokens"
         return None
 
@@ -167,10 +156,9 @@ class EndpointAdviser:
         return Reply(prompt_id, user, completion.text, completion.finish_reason, served_by=model)
 
     def _noted(self, batch: list[Reply]) -> list[Reply]:
-        tokens = self._server.tokens
+        tokens = self._source.tokens
         self._notes = {
             "tokens": tokens - self._noted_tokens,
-            "token_limit": self._server.limit_field or "not kept by the server",
             "fingerprints": " ".join(sorted(self._fingerprints)),
         }
         self._noted_tokens, self._fingerprints = tokens, set()
@@ -180,10 +168,8 @@ class EndpointAdviser:
 def token_estimate(recipe: Recipe, prompts: Mapping[str, str]) -> str:
     costs = [most_tokens(recipe, user) for user in prompts.values()]
     read, written = sum(cost[0] for cost in costs), sum(cost[1] for cost in costs)
-    return (
-        f"{len(prompts):,} prompts to ask: about {read:,} input tokens, and at most {written:,} "
-        "output tokens."
-    )
+    output = f", and at most {written:,} output tokens" * bool(written)
+    return f"{len(prompts):,} prompts to ask: about {read:,} input tokens{output}."
 
 
 def _arrivals(results: queue.SimpleQueue[Any], wait: float) -> Iterator[Any]:

@@ -32,7 +32,14 @@ class Connection:
     """Sends the headers that the parameter file asks for, to its server and no other."""
 
     def __init__(self, settings: Endpoint, stated: Document) -> None:
+        if hidden := [name for name, value in settings.headers.items() if DIGEST.fullmatch(value)]:
+            raise UserError(
+                f"{stated.file()} holds only a hash of the header `{hidden[0]}`, so its server "
+                "cannot be asked. Give the parameter file from which this copy was made."
+            )
         self.settings, self.stated, self.path = settings, stated, stated.file()
+        assert settings.url
+        self.url = settings.url
         self._hidden: set[str] = set()
         self.headers = self._headers()
         parts = urlsplit(settings.url)
@@ -91,11 +98,6 @@ class Connection:
         if settings.url == OPENAI:
             headers |= {k.lower(): self._secret(v) for k, v in ACCOUNT.items() if os.getenv(v)}
         for name, value in settings.headers.items():
-            if DIGEST.fullmatch(value):
-                raise UserError(
-                    f"{self.path} is a record of a study, without the value of `{name}`. Run the "
-                    "parameter file that it was made from."
-                )
             headers[name.lower()] = VARIABLE.sub(lambda found: self._secret(found[1]), value)
             self._hidden.add(headers[name.lower()])
         return headers

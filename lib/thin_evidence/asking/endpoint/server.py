@@ -6,6 +6,7 @@ import random
 import re
 import threading
 import time
+from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from thin_evidence.replies.parser.finish import ending
 from thin_evidence.replies.store import Recipe
 from thin_evidence.replies.tabular import batch, responses
 from thin_evidence.replies.tabular.responses import Completion
+from thin_evidence.study.endpoint import Endpoint
 
 log = logging.getLogger(__name__)
 
@@ -57,30 +59,33 @@ class Stopped(Exception):
     """The run ended, or reached its token cap, while this prompt was waiting for its turn."""
 
 
-class Server:
-    """Shared by all threads, so that what one learns of the server holds for the others."""
+class Source(ABC):
+    """Answers one prompt at a call, and keeps the count of tokens. It is shared by all threads, so
+    that what one learns of it holds for the others."""
 
-    def __init__(self, connection: Connection) -> None:
-        self.connection = connection
-        self.settings = connection.settings
+    name: str
+
+    def __init__(self, settings: Endpoint) -> None:
+        self.settings = settings
         self.tokens = 0
         self._dearest = 0
         self._completed = 0
-        # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
-        fields = ["max_tokens", "max_completion_tokens"]
-        self._fields = fields[::-1] if self.settings.url == OPENAI else fields
-        self._accepted: set[str | None] = set()
-        self._rejected: set[str | None] = set()
-        self._ignored: set[str] = set()
-        self._reached = False
         self._quiet_until = 0.0
         self._warned: set[str] = set()
         self._lock = threading.Lock()
 
     @property
-    def limit_field(self) -> str | None:
-        """The name under which the token limit holds, so far as we know."""
-        return next((f for f in self._fields if f not in self._rejected | self._ignored), None)
+    @abstractmethod
+    def notes(self) -> dict[str, Any]:
+        """What to record beside its replies."""
+
+    @abstractmethod
+    def complete(self, recipe: Recipe, user: str, stop: threading.Event) -> Completion:
+        """Retries what may pass, and then raises `NoReply`."""
+
+    @abstractmethod
+    def redact(self, text: str, *, shortest: int = 1) -> str:
+        """`text`, less any key that it echoes."""
 
     def reserve(self, recipe: Recipe, user: str) -> int:
         """What a request may cost. Thinking can lie outside the limit, so the past counts too."""
@@ -88,6 +93,62 @@ class Server:
 
     def affords(self, tokens: int) -> bool:
         return self.tokens + tokens <= (self.settings.max_total_tokens or math.inf)
+
+    def warn(self, message: str) -> None:
+        with self._lock:
+            if message not in self._warned:
+                self._warned.add(message)
+                log.warning("%s", message)
+
+    def _bill(self, tokens: int) -> None:
+        with self._lock:
+            self.tokens += tokens
+            self._dearest = max(self._dearest, tokens)
+
+    def _await_turn(self, pause: float, stop: threading.Event) -> None:
+        stop.wait(pause)
+        while not stop.is_set() and (left := self._quiet_until - time.monotonic()) > 0:
+            stop.wait(left)
+        if stop.is_set():
+            raise Stopped
+
+    def _quoted(self, text: str) -> str:
+        printable = "".join(c for c in self.redact(text) if c.isprintable() or c == "\n")
+        return " ".join(printable.split())[:300]
+
+    def _redacted(self, completion: Completion) -> Completion:
+        texts: dict[str, Any] = {
+            key: self.redact(value, shortest=MIN_HIDDEN_IN_REPLY)
+            for key, value in vars(completion).items()
+            if isinstance(value, str)
+        }
+        return replace(completion, **texts)
+
+
+class Server(Source):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection.settings)
+        self.connection, self.name = connection, connection.url
+        # OpenAI's reasoning models reject the older name, and Ollama ignores the newer one.
+        fields = ["max_tokens", "max_completion_tokens"]
+        self._fields = fields[::-1] if self.settings.url == OPENAI else fields
+        self._accepted: set[str | None] = set()
+        self._rejected: set[str | None] = set()
+        self._ignored: set[str] = set()
+        self._reached = False
+
+    @property
+    def notes(self) -> dict[str, Any]:
+        limit = self.limit_field or "not kept by the server"
+        return {"openai": openai.__version__, "token_limit": limit}
+
+    def redact(self, text: str, *, shortest: int = 1) -> str:
+        return self.connection.redact(text, shortest=shortest)
+
+    @property
+    def limit_field(self) -> str | None:
+        """The name under which the token limit holds, so far as we know."""
+        return next((f for f in self._fields if f not in self._rejected | self._ignored), None)
 
     def complete(self, recipe: Recipe, user: str, stop: threading.Event) -> Completion:
         limit = recipe.decoding["max_new_tokens"]
@@ -109,12 +170,6 @@ class Server:
             completion = self._redacted(completion)
             self._advise(completion, recipe, user)
             return completion
-
-    def warn(self, message: str) -> None:
-        with self._lock:
-            if message not in self._warned:
-                self._warned.add(message)
-                log.warning("%s", message)
 
     def _advise(self, completion: Completion, recipe: Recipe, user: str) -> None:
         """Say at the first sign what would spoil many replies, while few are paid for."""
@@ -146,11 +201,6 @@ class Server:
                 "`PARAMETER repeat_penalty 1.0`, and audit the model that `ollama create` makes."
             )
 
-    def _bill(self, tokens: int) -> None:
-        with self._lock:
-            self.tokens += tokens
-            self._dearest = max(self._dearest, tokens)
-
     def _send(
         self, recipe: Recipe, user: str, field: str | None, stop: threading.Event
     ) -> Completion | None:
@@ -158,13 +208,13 @@ class Server:
         messages = batch.messages(recipe.system, user, self.settings.system_turn)
         body = {"model": recipe.model, "messages": messages} | recipe.decoding["request"]
         body |= {field: recipe.decoding["max_new_tokens"]} if field else {}
-        own_pause, failures = 0.0, 0
+        pause, failures = 0.0, 0
         while True:
             served = self._completed
-            self._await_turn(own_pause, stop)
+            self._await_turn(pause, stop)
             if failures and not self.affords(self.reserve(recipe, user)):
                 raise Stopped
-            own_pause = min(FIRST_PAUSE * 2**failures, LONGEST_PAUSE) * random.uniform(1, 1.5)
+            pause = own_pause(failures)
             try:
                 response = self.connection.post(body)
             except openai.APIConnectionError as error:
@@ -179,7 +229,7 @@ class Server:
                 self._reached = True
                 status, data = response.status_code, responses.read_json(response.content)
                 completion = responses.read_completion(status, data)
-                self._bill(max(responses.billed_tokens(data), _cost(completion, recipe, user)))
+                self._bill(max(responses.billed_tokens(data), cost(completion, recipe, user)))
                 if completion:
                     self._completed += 1
                     if status == 200:  # a filter may answer before the fields are looked at
@@ -195,20 +245,13 @@ class Server:
                 if not (status in PASSING or status == 200 or status >= 500):
                     raise failure
                 if not failure.general and self._pause(response, data):
-                    own_pause = 0.0
+                    pause = 0.0
                 # While others get through, a rate limit is a queue, however often it is met.
                 failures += not (status == 429 and failures and self._completed > served)
             if failure.general or failures > self.settings.retries:
                 raise failure
             if failures == 3:
                 self.warn(f"Still retrying: {str(failure).partition(' (')[0]}")
-
-    def _await_turn(self, pause: float, stop: threading.Event) -> None:
-        stop.wait(pause)
-        while not stop.is_set() and (left := self._quiet_until - time.monotonic()) > 0:
-            stop.wait(left)
-        if stop.is_set():
-            raise Stopped
 
     def _pause(self, response: httpx2.Response, data: Any) -> bool:
         """Hold back every thread for as long as the server asks."""
@@ -270,17 +313,9 @@ class Server:
         reason = f"the server answered HTTP {status}" + (f' ("{said}")' if said else "")
         return NoReply(f"{reason}. {cure}", general=status in (401, 404, 405))
 
-    def _quoted(self, text: str) -> str:
-        printable = "".join(c for c in self.connection.redact(text) if c.isprintable() or c == "\n")
-        return " ".join(printable.split())[:300]
 
-    def _redacted(self, completion: Completion) -> Completion:
-        texts: dict[str, Any] = {
-            key: self.connection.redact(value, shortest=MIN_HIDDEN_IN_REPLY)
-            for key, value in vars(completion).items()
-            if isinstance(value, str)
-        }
-        return replace(completion, **texts)
+def own_pause(failures: int) -> float:
+    return min(FIRST_PAUSE * 2**failures, LONGEST_PAUSE) * random.uniform(1, 1.5)
 
 
 def tokens_in(text: str) -> int:
@@ -289,17 +324,17 @@ def tokens_in(text: str) -> int:
 
 
 def most_tokens(recipe: Recipe, user: str) -> tuple[int, int]:
-    """About what a request reads, and the most that it may write."""
+    """About what a request reads, and the most that it may write: a function has no limit."""
     read = tokens_in(conversation.words(recipe.system, user))
-    return read + TEMPLATE_TOKENS, recipe.decoding["max_new_tokens"]
+    return read + TEMPLATE_TOKENS, recipe.decoding.get("max_new_tokens", 0)
 
 
-def _cost(completion: Completion | None, recipe: Recipe, user: str) -> int:
+def cost(completion: Completion | None, recipe: Recipe, user: str) -> int:
     """A completion's tokens, estimated where the server gives no count."""
     if completion is None:
         return 0
     cut = ending(completion.finish_reason) == "cut_off"
-    written = recipe.decoding["max_new_tokens"] if cut else tokens_in(completion.text)
+    written = (cut and recipe.decoding.get("max_new_tokens")) or tokens_in(completion.text)
     read = completion.prompt_tokens or tokens_in(conversation.words(recipe.system, user))
     return read + (completion.completion_tokens or written)
 

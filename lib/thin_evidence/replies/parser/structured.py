@@ -108,7 +108,7 @@ def _scan(text: str) -> tuple[list[Any], str, bool]:
     """It stops at broken JSON, in which a part's object would pass for the whole."""
     if (whole := _whole(text)) is not None:
         return [whole], "", False
-    values, prose, at = [], [], 0
+    values, prose, at = list[Any](), list[str](), 0
     while opens := _OPENS.search(text, at):
         prose.append(text[at : opens.start()])
         try:

@@ -125,7 +125,7 @@ class Arm:
     @property
     def possible(self) -> bool:
         source = self.study.recipe.source
-        return source == "local" or (source == "endpoint" and self.kind.needs == "replies")
+        return source == "local" or (source in recipes.SERVED and self.kind.needs == "replies")
 
     @cached_property
     def _subset(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -314,7 +314,8 @@ class QuestionArm(Arm, name="question"):
         """A number within a question is no answer, and a question beside an answer no asking."""
         read, line = self.study.read(self.cells, self.recipe), answer_line(self.design.outcome)
         said = read["reply"].fillna("").map(lambda reply: spoken(reply) or "")
-        answered = read["answer"].notna() & said.map(lambda text: bool(line.search(text)))
+        stated = said.map(lambda text: bool(self.design.outcome.field or line.search(text)))
+        answered = read["answer"].notna() & stated
         question = said.str.contains(r"(?im)^\W*question\W*:|[?？]")
         asked, both = question & ~answered, question & answered
         return read.assign(asked=asked, both=both, answer=read["answer"].mask(asked))
