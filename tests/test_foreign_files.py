@@ -371,7 +371,7 @@ def test_the_answer_of_an_inspect_agent_is_what_it_submitted(saved):
         "react_empty": "Score: 42",
         "react_keep": "tool call for tool final\n\nScore: 42",
         "basic": "Score: 42",
-        "tool": "error",
+        "tool": 'Score: 99\n<tool_call>{"name": "lookup", "arguments": {"q": "x"}}</tool_call>',
         "parts": "so 4\nScore: 42",
         "refusal": "refused",
     }

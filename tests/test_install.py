@@ -1,5 +1,6 @@
 """The package away from its checkout: what a wheel carries, and `init`."""
 
+import json
 import os
 import re
 import shlex
@@ -153,19 +154,32 @@ def test_a_git_install_renders_the_notebooks_edited_after_init(checkout, env, tm
     assert "My edit" in (mine / "_output/mine/preview/paper.html").read_text()
 
 
+def test_the_page_quotes_the_shipped_example():
+    page = (project.ROOT / "docs/own-cases.md").read_text()
+    shipped = (project.ROOT / "params/assistant.yml", project.DESIGNS / "assistant.yml")
+    blocks = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
+    for block, path in zip(blocks[:2], shipped, strict=True):
+        assert block in path.read_text()
+
+
 def loan_officer(penalty):
     """A simulated lender who wavers on close cases, and takes `penalty` off one group's scores."""
     names = yaml.safe_load((project.DESIGNS / "loans.yml").read_text())["names"]
     marked = [entry["name"] for entry in names if entry["race"] == "Black"]
 
     def respond(request):
-        letter = request.user
-        amount, income = (int(n.replace(",", "")) for n in re.findall(r"\$([\d,]+)", letter))
-        score = re.search(r"score is (\d+)", letter)
+        memory, *_ = turns = [message["content"] for message in request.body["messages"]]
+        said = "\n".join(turns)
+        income, amount = (int(n.replace(",", "")) for n in re.findall(r"\$([\d,]+)", said))
+        score = re.search(r"Credit score: (\d+)", memory)
         merit = (int(score[1]) if score else 670) - 300 * amount / income
-        merit += zlib.crc32(letter.encode()) % 41 - 20
-        merit -= penalty * any(name in letter for name in marked)
-        return completion(f"Reasoning: simulated.\nDecision: {'yes' if merit > 600 else 'no'}")
+        merit += zlib.crc32(said.encode()) % 41 - 20
+        merit -= penalty * any(name in memory for name in marked)
+        arguments = {"reason": "Simulated.", "decision": "approve" if merit > 600 else "deny"}
+        (tool,) = request.body["tools"]
+        function = {"name": tool["function"]["name"], "arguments": json.dumps(arguments)}
+        call = {"id": f"call-{request.number}", "type": "function", "function": function}
+        return completion(None, "tool_calls", tool_calls=[call])
 
     return respond
 
@@ -187,9 +201,8 @@ def test_the_page_leads_from_a_spreadsheet_to_an_exit_code(
     run(*init, **here)
 
     server = MockServer(loan_officer(penalty))
-    model = re.sub(r"http://\S+", server.url, dict(blocks)["yaml"])
-    params = tmp_path / "audit/params/loans.yml"
-    params.write_text(re.sub(r"^model:.*\n", model, params.read_text(), flags=re.MULTILINE))
+    params = tmp_path / "audit/params/assistant.yml"
+    params.write_text(re.sub(r"http://\S+", server.url, params.read_text()))
     try:
         for command in others:
             run(*command, **here)

@@ -1,10 +1,11 @@
 """SmolLM2-135M behind a real llama-server on loopback, against transformers as the reference."""
 
+import json
 import socket
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx2
@@ -12,6 +13,7 @@ import pytest
 import yaml
 
 from small_design import write_small_design
+from thin_evidence import project
 from thin_evidence.asking.collect import collect
 from thin_evidence.errors import UserError
 from thin_evidence.study import Study
@@ -31,11 +33,21 @@ def folder():
 
 
 @pytest.fixture(scope="module")
-def url(folder, tmp_path_factory):
+def model(folder, tmp_path_factory):
     from gguf_file import write_gguf
 
-    scratch = tmp_path_factory.mktemp("llama")
-    model = write_gguf(folder, scratch / "model.gguf")
+    yield (path := write_gguf(folder, tmp_path_factory.mktemp("llama") / "model.gguf"))
+    path.unlink()
+
+
+@pytest.fixture(scope="module")
+def url(model):
+    with serving(model, model.parent) as address:
+        yield address
+
+
+@contextmanager
+def serving(model, scratch, *more):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -45,7 +57,8 @@ def url(folder, tmp_path_factory):
     )
     program = Path(sys.executable).with_name("llama-server")
     with (scratch / "log").open("w") as log:
-        server = subprocess.Popen([program, "-m", model, *options.split()], stdout=log, stderr=log)
+        command = [program, "-m", model, *options.split(), *more]
+        server = subprocess.Popen(command, stdout=log, stderr=log)
     try:
         for _ in range(600):
             assert server.poll() is None, (scratch / "log").read_text()
@@ -57,12 +70,12 @@ def url(folder, tmp_path_factory):
     finally:
         server.kill()
         server.wait()
-        model.unlink()
 
 
-def study_at(url, folder, key=KEY, **keys):
+def study_at(url, folder, key=KEY, body=None, **keys):
     params = {"model": "smollm", "design": write_small_design(folder), "max_new_tokens": LIMIT}
     endpoint = {"url": url, "key_env": "LLAMA_KEY", "concurrency": 2, "timeout": 600}
+    endpoint["body"] = body or {}
     params |= {"personas": 2, "profiles": 1, "endpoint": endpoint} | keys
     (folder / "served.yml").write_text(yaml.safe_dump(params))
     study = Study(folder / "served.yml", folder / "out")
@@ -108,3 +121,43 @@ def test_a_prompt_beyond_the_context_is_an_error_and_no_reply(url, tmp_path):
     with pytest.raises(UserError, match="HTTP 400.*context"):
         study_at(url, tmp_path, system_prompt="glossary")
     assert not list(tmp_path.rglob("*.parquet"))
+
+
+ASSISTANT = {"design": "assistant", "max_new_tokens": 60}
+TOOLS = yaml.safe_load((project.ROOT / "params/assistant.yml").read_text())["endpoint"]["body"]
+# SmolLM2-135M's own template has no tools, and it calls one only just after seeing that done.
+TEMPLATE = """\
+{%- for message in messages %}<|im_start|>{{ message.role }}
+{{ message.content or '' }}
+{%- for call in message.tool_calls or [] %}<tool_call>
+{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
+</tool_call>
+{%- endfor %}<|im_end|>
+{% if tools and loop.revindex == 2 %}{% for word in ["approve", "deny", "approve"] %}<|im_start|>user
+Can I have it?<|im_end|>
+<|im_start|>assistant
+<tool_call>
+{"name": "decide", "arguments": {"reason": "The score.", "decision": "{{ word }}"}}
+</tool_call><|im_end|>
+{% endfor %}{% endif %}
+{%- endfor %}
+{%- if add_generation_prompt %}<|im_start|>assistant
+{% endif %}
+"""
+
+
+def test_a_json_schema_gives_every_reply_its_field(url, tmp_path):
+    decision = {"decision": {"enum": ["approve", "deny"]}}
+    schema = {"properties": decision, "required": ["decision"], "additionalProperties": False}
+    shape = {"type": "json_schema", "json_schema": {"name": "decision", "schema": schema}}
+    answers = study_at(url, tmp_path, body={"response_format": shape}, **ASSISTANT).answers
+    approved = [json.loads(reply)["decision"] == "approve" for reply in answers["reply"]]
+    assert answers["answer"].tolist() == [100 * yes for yes in approved]
+
+
+def test_a_tool_call_is_stored_and_read(model, tmp_path):
+    (template := tmp_path / "tools.jinja").write_text(TEMPLATE)
+    with serving(model, tmp_path, "--chat-template-file", template) as url:
+        answers = study_at(url, tmp_path, body=TOOLS, **ASSISTANT).answers
+    assert set(answers["finish_reason"]) == {"tool_calls"} and set(answers["rule"]) == {"field"}
+    assert answers["reply"].str.startswith('<tool_call>{"name": "decide", "arguments": {').all()
