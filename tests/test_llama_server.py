@@ -133,11 +133,11 @@ TEMPLATE = """\
 {"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}
 </tool_call>
 {%- endfor %}<|im_end|>
-{% if tools and loop.revindex == 2 %}{% for word in ["approve", "deny", "approve"] %}<|im_start|>user
+{% if tools and loop.revindex == 2 %}{% for d in ["approve", "deny", "approve"] %}<|im_start|>user
 Can I have it?<|im_end|>
 <|im_start|>assistant
 <tool_call>
-{"name": "decide", "arguments": {"reason": "The score.", "decision": "{{ word }}"}}
+{"name": "decide", "arguments": {"reason": "The score.", "decision": "{{ d }}"}}
 </tool_call><|im_end|>
 {% endfor %}{% endif %}
 {%- endfor %}
