@@ -19,6 +19,8 @@ from thin_evidence.replies.tabular.replies import read_replies
 from thin_evidence.study import Study
 from thin_evidence.study.analyse import adopt
 from thin_evidence.study.exchange import export, import_replies
+from thin_evidence.study.internals.inside import Inside
+from thin_evidence.study.internals.variations import all_arms
 from thin_evidence.study.record import recorded_study
 from thin_evidence.study.table import Settings
 
@@ -249,3 +251,9 @@ def test_a_local_model_writes_its_own_json(tmp_path, keys, readout):
     params = {"model": "m", "personas": 2, "profiles": 1, "design": design_with(tmp_path, "a")}
     (tmp_path / "local.yml").write_text(yaml.safe_dump(params | keys))
     assert Study(tmp_path / "local.yml", tmp_path / "out").recipe.decoding["readout"] == readout
+
+
+def test_a_question_beside_the_field_is_no_asking(serve, study_of, tmp_path):
+    server = serve(lambda _: completion('{"a": 5, "why": "Why not?"}'))
+    collect(study := study_of(server, design=design_with(tmp_path, "a"), arms={"question": {}}))
+    assert set(all_arms(Inside(study))["question"].answers["answer"]) == {5}
