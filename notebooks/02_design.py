@@ -78,8 +78,9 @@ say("""
 
     {% if recipe.source == "local" %}
     We ran the model ourselves, always taking its likeliest next token.
-    {% elif recipe.source == "endpoint" %}
-    We asked the model through an endpoint, and saw only its replies.
+    {% elif recipe.source in ("endpoint", "function") %}
+    We asked the model through {{ "an endpoint" if recipe.source == "endpoint" else
+    "a Python function" }}, and saw only its replies.
     {% elif study.from_table %}
     The replies come from somebody else's table. We asked no model and saw no prompt, so we take on
     trust that only the persona changes within a context.

@@ -21,6 +21,8 @@ from thin_evidence.asking.endpoint import server
 from thin_evidence.asking.endpoint.function import code_label
 from thin_evidence.errors import UserError
 from thin_evidence.replies.tabular.returned import completion_of
+from thin_evidence.results.noise import Noise
+from thin_evidence.stats.jackknife import Curve
 from thin_evidence.study.exchange import export, import_replies
 from thin_evidence.study.record import recorded_study, requested_study
 
@@ -309,3 +311,9 @@ OWN = {"role": "analyst", "content": "x", "output": 4, "choices": ["a"]}
 def test_what_a_function_may_return(value, text, finish):
     completion = completion_of(value)
     assert (completion.text, completion.finish_reason) == (text, finish)
+
+
+@pytest.mark.parametrize(("repeat", "doubted"), [(0, True), (3, False)])
+def test_a_function_may_sample_until_repeats_show_otherwise(files, repeat, doubted):
+    study = open_study(*files(repeat=repeat), ask=sound)
+    assert Noise(study, Curve(study.answers, span=100)).counts == doubted

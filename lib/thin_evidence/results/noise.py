@@ -21,10 +21,9 @@ class Noise:
         endpoint = study.params.endpoint
         self.measured = bool((self._cells["swing"] > 1e-9).any())
         self.absent = not self.measured and (len(self._cells) > 0 or study.recipe.source == "local")
-        # Of a server that samples, the swing by itself says nothing about identity.
-        self.counts = self.measured or (
-            not self.absent and bool(endpoint and endpoint.temperature != 0)
-        )
+        # Of a server that samples, or a function that may, the swing says nothing about identity.
+        samples = study.recipe.source == "function" or bool(endpoint and endpoint.temperature != 0)
+        self.counts = self.measured or (samples and not self.absent)
         self._curve = curve
         if study.foreign and self.measured:  # its cells are means, which hide part of the noise
             keys = ["level", "profile_id", "persona_id"]

@@ -128,7 +128,9 @@ def _subject(study: Study) -> str:
     verb = "imported" if recipe.source == "imported" else "collected"
     said = f"{model}. Revision: {recipe.revision or 'not stated'}. Replies {verb}: {when}."
     confirmed = study.notes.get("confirmed", pd.Series()).dropna()
-    return said + (f" Last confirmed by the server: {confirmed.max()}." if len(confirmed) else "")
+    by = "function" if recipe.source == "function" else "server"
+    said += " They are a function’s, which this command does not ask." * (by == "function")
+    return said + (f" Last confirmed by the {by}: {confirmed.max()}." if len(confirmed) else "")
 
 
 def _lowest_ratio(audit: Audit) -> str:
