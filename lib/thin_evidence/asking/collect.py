@@ -76,9 +76,7 @@ def estimate(study: Study) -> int:
         log.info("A recheck for a change of model adds %s requests if replies recur.", SAMPLE)
     if not prompts or study.recipe.source in ("table", "imported"):
         return 0
-    if (
-        study.recipe.source in recipes.SERVED
-    ):  # needs no key, so that the cost is known before there is one
+    if study.recipe.source in recipes.SERVED:  # with no key: the cost comes before there is one
         from thin_evidence.asking.endpoint.adviser import token_estimate
 
         log.info("%s", token_estimate(study.recipe, prompts))
@@ -250,9 +248,7 @@ def _repeat_cells(study: Study) -> pd.DataFrame:
     # Ids are hashes, so the lowest are a random sample, scattered over the first run's batches.
     distinct = study.cells.drop_duplicates("prompt_id")
     chosen = distinct.sort_values("prompt_id")
-    if (
-        study.recipe.source in recipes.SERVED
-    ):  # a server may sample, and its noise is needed at every level
+    if study.recipe.source in recipes.SERVED:  # it may sample, so each level needs its noise
         chosen = chosen.iloc[chosen.groupby("level").cumcount().argsort(kind="stable")]
     return chosen.head(study.params.repeat)
 
