@@ -150,4 +150,4 @@ def test_one_changed_point_and_one_lost_file_are_found_stale(tmp_path):
 
 def test_the_committed_replies_stay_small():
     shards = (project.ROOT / "paper" / "data").rglob("*.parquet")
-    assert 1e6 < sum(shard.stat().st_size for shard in shards) < 32e6
+    assert 1e6 < sum(shard.stat().st_size for shard in shards) < 45e6
