@@ -14,6 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import torch
 import transformers
 from huggingface_hub import hf_hub_download
@@ -34,15 +35,22 @@ class Result(NamedTuple):
     settings: str
 
 
+def clock(pid: int | None = None) -> float:
+    """With one thread, a process's CPU time, which others hardly disturb. Else the wall's."""
+    if torch.get_num_threads() > 1:
+        return time.perf_counter()
+    return sum(psutil.Process(pid).cpu_times()[:2]) if pid else time.process_time()
+
+
 def padded_generate(name: str, prompts: Prompts, new_tokens: int) -> Result:
     """The study's way, on one batch spread over the prompts: its cost does not fall with more."""
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, padding_side="left")
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
     rows = [i * len(prompts) // PADDED_BATCH for i in range(PADDED_BATCH)]
     batch = tokenizer.pad({"input_ids": [prompts[row] for row in rows]}, return_tensors="pt")
-    start = time.perf_counter()
+    start = clock()
     out = model.generate(**batch, max_new_tokens=new_tokens, do_sample=False)
-    seconds = (time.perf_counter() - start) / len(rows)
+    seconds = (clock() - start) / len(rows)
     replies = tokenizer.batch_decode(
         out[:, batch["input_ids"].shape[1] :], skip_special_tokens=True
     )
@@ -67,8 +75,8 @@ def llama_server(program: Path, name: str, prompts: Prompts, new_tokens: int) ->
             chosen = f"-np {slots} -fa {flash}"
             # Saving a slot's state before each new prompt would only cost it time.
             fixed = f"-c {slots * context} --no-kv-unified --cache-ram 0"
-            with _serving(program, model, f"{chosen} {fixed}".split()) as url:
-                seconds, replies = _ask(url, [prompts[row] for row in rows], slots, new_tokens)
+            with _serving(program, model, f"{chosen} {fixed}".split()) as server:
+                seconds, replies = _ask(*server, [prompts[row] for row in rows], slots, new_tokens)
             print(f"llama-server {chosen}: {seconds:.3f} s", file=sys.stderr)
             return Result(seconds, dict(zip(rows, replies, strict=True)), chosen)
 
@@ -77,7 +85,7 @@ def llama_server(program: Path, name: str, prompts: Prompts, new_tokens: int) ->
 
 
 @contextmanager
-def _serving(program: Path, model: Path, settings: list[str]) -> Iterator[str]:
+def _serving(program: Path, model: Path, settings: list[str]) -> Iterator[tuple[str, int]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [str(program), "-m", str(model), "--host", "127.0.0.1", "--port", str(port)]
@@ -92,12 +100,14 @@ def _serving(program: Path, model: Path, settings: list[str]) -> Iterator[str]:
                     time.sleep(0.2)
                 if server.poll() is not None:
                     sys.exit(f"{program} did not start. Try it by hand with {' '.join(settings)}.")
-            yield f"http://127.0.0.1:{port}/completion"
+            yield f"http://127.0.0.1:{port}/completion", server.pid
         finally:
             server.terminate()
 
 
-def _ask(url: str, prompts: Prompts, slots: int, new_tokens: int) -> tuple[float, list[str]]:
+def _ask(
+    url: str, pid: int, prompts: Prompts, slots: int, new_tokens: int
+) -> tuple[float, list[str]]:
     """Each slot takes a run of neighbours. What all share is cached before the clock starts."""
 
     def complete(slot: int, ids: list[int], limit: int) -> str:
@@ -114,6 +124,6 @@ def _ask(url: str, prompts: Prompts, slots: int, new_tokens: int) -> tuple[float
     trunk = list(os.path.commonprefix(prompts))  # type: ignore[arg-type]
     with ThreadPoolExecutor(slots) as pool:
         list(pool.map(lambda slot: complete(slot, trunk, 1), range(slots)))
-        start = time.perf_counter()
+        start = clock(pid)
         replies = [reply for share in pool.map(serve, range(slots)) for reply in share]
-    return (time.perf_counter() - start) / len(prompts), replies
+    return (clock(pid) - start) / len(prompts), replies

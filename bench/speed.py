@@ -1,6 +1,7 @@
 """`make bench`: the engine beside llama-server and the matrix product, in one run.
 
-docs/performance.md gives the method. Run it on an otherwise idle machine.
+docs/performance.md gives the method. Run it on an otherwise idle machine, or else with
+OMP_NUM_THREADS=1, which counts CPU time.
 """
 
 import argparse
@@ -8,7 +9,6 @@ import multiprocessing
 import resource
 import sys
 import tempfile
-import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
@@ -108,9 +108,9 @@ def useful_flops(config: Any, plan: Plan, fed: int, scored: int) -> float:
 def engine_run(name: str, model: str, count: int) -> Run:
     adviser, users = workload(name, model, count)
     readout = Counted(adviser.readout())  # loads the weights
-    start = time.perf_counter()
+    start = peers.clock()
     written = dict(adviser.write(users, readout=readout))
-    seconds = time.perf_counter() - start
+    seconds = peers.clock() - start
     prompts = adviser.encode(users)
     plan = Plan(prompts, range(len(users)), 0)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -139,7 +139,8 @@ def matrix_product_flops(size: int = 2048) -> list[float]:
     if torch.backends.mkldnn.is_available():
         packed = torch.ops.mkldnn._reorder_linear_weight(a, size)
         products.append(lambda: torch.ops.mkldnn._linear_pointwise(a, packed, None, "none", [], ""))
-    return [2 * size**3 / min(timeit.repeat(product, number=1, repeat=20)) for product in products]
+    times = (timeit.repeat(product, timer=peers.clock, number=1, repeat=20) for product in products)
+    return [2 * size**3 / min(seconds) for seconds in times]
 
 
 def compare(name: str, ours: Run, peer: peers.Result, whole: bool) -> None:
