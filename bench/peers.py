@@ -23,8 +23,14 @@ from gguf_file import TOKENIZERS, write_gguf
 
 PADDED_BATCH = 16
 TRIAL_SHARE = 6  # each setting is tried on a sixth of the prompts
-# Slots, and flash attention.
-LLAMA_SETTINGS = [(1, "off"), (1, "on"), (4, "off"), (4, "on"), (8, "off"), (16, "off")]
+# Slots, flash attention, and whether the slots share one cache.
+LLAMA_SETTINGS = [
+    (4, "-fa off --no-kv-unified"),
+    (8, "-fa off --no-kv-unified"),
+    (16, "-fa off --no-kv-unified"),
+    (16, "-fa on --no-kv-unified"),
+    (16, "-fa on --kv-unified"),
+]
 
 Prompts = list[list[int]]
 
@@ -71,10 +77,10 @@ def llama_server(program: Path, name: str, prompts: Prompts, new_tokens: int) ->
         model = write_gguf(folder, Path(scratch, "model.gguf"))
 
         def run(setting: tuple[int, str], rows: list[int]) -> Result:
-            slots, flash = setting
-            chosen = f"-np {slots} -fa {flash}"
+            slots, options = setting
+            chosen = f"-np {slots} {options}"
             # Saving a slot's state before each new prompt would only cost it time.
-            fixed = f"-c {slots * context} --no-kv-unified --cache-ram 0"
+            fixed = f"-c {slots * context} --cache-ram 0"
             with _serving(program, model, f"{chosen} {fixed}".split()) as server:
                 seconds, replies = _ask(*server, [prompts[row] for row in rows], slots, new_tokens)
             print(f"llama-server {chosen}: {seconds:.3f} s", file=sys.stderr)
