@@ -132,6 +132,7 @@ def test_an_interrupted_run_resumes_on_another_number_of_workers(study_of, worke
 
 def test_local_workers_take_the_gpus_in_turn(monkeypatch):
     monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: True)
     devices = []
     for name in range(3):
         monkeypatch.setattr("distributed.get_worker", lambda name=name: SimpleNamespace(name=name))
