@@ -11,7 +11,7 @@ from thin_evidence.exhibits import page
 from thin_evidence.publish import snapshot
 from thin_evidence.publish.ledger import keeper_of
 from thin_evidence.replies.store import digest, write_whole
-from thin_evidence.results import arms, headlines, planned, tolerance  # noqa: F401 (for their kinds of record)
+from thin_evidence.results import arms, headlines, planned, tolerance, versions  # noqa: F401 (their records)
 from thin_evidence.results.records import Record
 from thin_evidence.study import Study
 
