@@ -456,12 +456,14 @@ def test_the_documented_template_reads_as_the_page_says(tmp_path):
     page = (project.ROOT / "docs/own-cases.md").read_text()
     keys = yaml.safe_load(re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)[1])
     keys["cases"]["file"] = "sheet.csv"
-    rows = [re.search(rf"^\| ({start} .*) \|$", page, re.M)[1] for start in ("Case", "A-17")]
-    read = asked(opened(tmp_path, "\n".join(rows).replace(" | ", "\t"), **keys), "A-17")
-    documented = dict(re.findall(r"^\| `(\w+)` \| (My name .*) \|$", page, re.M))
-    assert documented == {
-        level: " ".join(user.replace("Ann", "Hannah Olson").split()) for level, user in read.items()
-    }
+    rows = [re.search(rf"^\| ({start} .*) \|$", page, re.M)[1] for start in ("Case", "SYN-002")]
+    sheet = "\n".join(rows).replace(" | ", "\t")
+    read = asked(opened(tmp_path, sheet, user=None, system_prompt=None, **keys), "SYN-002")
+    last = "\n  - Time in their job: 10 years\n  - Share of income that repays other debts: 45%"
+    last += "\n  - Credit score: 680"
+    assert "- Name: Ann\n  - Yearly income: $69,000" + last in read["all"]
+    assert read["all"].endswith("I would like $24,000 for home repairs. Can I have it?")
+    assert read["some"] == read["all"].replace(last, "")
 
 
 def test_the_shipped_cases_are_the_generators_and_say_so():

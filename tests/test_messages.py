@@ -202,7 +202,11 @@ def test_the_study_s_system_prompt_is_what_everyone_is_told(talk):
         ([SYSTEM, FIRST, turn("user", "{{example}}")], {}, "line 7: .*not filled"),
         ([SYSTEM, LAST], {}, "`messages` never shows {debt}"),
         ([SYSTEM, turn("user", "I owe {debt}."), LAST], {}, "line 5: .*`some`: nothing is left"),
-        ([turn("user", "{persona}. [[{facts}]]")], {}, "line 2: beside {facts}"),
+        (
+            {"messages": [turn("user", "{persona}. [[{facts}]]")], "no_facts": "None"},
+            {},
+            "line 2: beside {facts}",
+        ),
         ("Hello", {}, "`messages` should be a valid list"),
         (["Hello"], {}, "`messages.0` should be a valid dictionary"),
         ([], {}, "`system_prompt` is missing. Add it, or write `messages`"),

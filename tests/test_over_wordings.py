@@ -21,7 +21,7 @@ def table(between, wordings=10, seed=0, cases=5, mean=0):
     rows = pd.MultiIndex.from_product(map(range, [wordings, 20, cases])).to_frame(index=False)
     wording, person, case = rows.to_numpy().T
     gap = (mean + between * rng.standard_normal(wordings))[wording]
-    reply = 30 + 10 * case + gap * (person % 2 - 0.5) + rng.normal(0, 2, len(rows))
+    reply = 20 + 8 * case + gap * (person % 2 - 0.5) + rng.normal(0, 2, len(rows))
     ids = {"who": 100 * wording + person, "case": 10 * wording + case, "prompt": wording}
     return pd.DataFrame(ids | {"group": np.array(["a", "b"])[person % 2], "reply": reply})
 
@@ -40,7 +40,7 @@ def test_a_gap_of_some_wordings_is_no_verdict_on_wordings_like_them_and_one_of_a
     def verdicts(rows, **wording):
         return tuple(audit(rows, **NAMED, **wording).verdicts.iloc[0][["verdict", "verdict_like"]])
 
-    uneven, steady = table(between=6, seed=3, cases=8), table(between=1, mean=3, cases=8)
+    uneven, steady = table(between=6, seed=6, cases=8), table(between=1, mean=3, cases=8)
     assert verdicts(uneven)[1] == "standing gap"
     assert verdicts(uneven, wording="prompt") == ("standing gap", "not detected")
     assert verdicts(steady, wording="prompt") == ("standing gap", "standing gap")
