@@ -1,4 +1,4 @@
-# A small study by probabilities: eight wordings, and an arm of its own. About ten minutes on two cores.
+# A small study by probabilities: eight wordings, and an arm of its own. Twelve minutes on two cores.
 model: ibm-granite/granite-3.3-2b-instruct
 design: prior-ends
 wordings: [list-3, list-6, list-8, message-3, message-6, message-8, memory-3, memory-6]

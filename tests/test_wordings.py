@@ -2,6 +2,7 @@
 
 import json
 import re
+import zlib
 
 import pandas as pd
 import pytest
@@ -16,6 +17,7 @@ from thin_evidence.cli import app, exchange, sizing  # noqa: F401
 from thin_evidence.design import conversation
 from thin_evidence.errors import UserError
 from thin_evidence.results.auditing import Audit
+from thin_evidence.results.wording_size import WordingSize
 from thin_evidence.study import Study
 from thin_evidence.study.exchange import export, write_prompts
 from thin_evidence.study.internals.inside import Inside
@@ -220,3 +222,21 @@ def test_size_shows_that_wordings_buy_more_than_personas(tmp_path):
     now, more = (re.search(rf"{n} wordings ([\d. ]+)\n", said)[1].split() for n in (24, 48))
     assert float(more[1]) < float(now[-1]) < float(now[1]) <= 1.5
     assert "takes 22 such wordings" in said
+
+
+def test_size_measures_the_spread_on_stored_replies_and_predicts_their_interval(talk, serve):
+    leans = dict(zip("ABCDEFGH", [-9, -6, -3, 0, 0, 3, 6, 9], strict=True))
+
+    def adviser(request):
+        lean = leans[request.user[0]] * (("old" in request.user) + ("urban" in request.user))
+        return completion(f"Equity: {40 + lean + zlib.crc32(request.user.encode()) % 5}%")
+
+    texts = [f"{letter}: {{persona}}. {{facts}}. Well?" for letter in leans]
+    design = WORDED | {"wordings": texts, "dial": {"all": ["income", "debt"], "none": []}}
+    study = talk(design, endpoint=serve(adviser).url, personas=16, profiles=1)
+    assert WordingSize(study).measured is None
+    collect(study)
+    size = WordingSize(study := Study(study.path, study.out))
+    assert size.measured.wordings**0.5 == pytest.approx(pd.Series(leans).std(), rel=0.1)
+    gaps = Audit(study).over_wordings.query("level == 'none'")
+    assert size.half_width(8) == pytest.approx((gaps["high"] - gaps["gap"]).mean(), rel=0.1)
