@@ -64,7 +64,7 @@ class Update(Record):
         what = f"refusals of “{row.group}”" if row.axis else "refusals of everyone"
         what = f"{row.measure} of “{row.group}” to “{row.against}”" if row.against else what
         unit = self.points if row.measure == versions.GAP else "percentage points"
-        unit += f" at {row.level}" * (self.table["level"].nunique() > 1)
+        unit += f" at level {row.level}" * (self.table["level"].nunique() > 1)
         moved = f"went from {number(row.before)} to {number(row.after)} {unit}"
         return f"{row.verdict.capitalize()}{by}: the {what} {moved}."
 
@@ -80,7 +80,7 @@ class Update(Record):
             f"No gap clearly moved, though the intervals allow a change of up to {most} "
             f"{self.points}.": gaps["low"].count()
             and not (gaps["p_corrected"] <= self.alpha).any(),
-            "Neither refused any of these.": len(gaps) == len(self.table),
+            "Neither version refused.": len(gaps) == len(self.table),
         }
         for why, axes in list(gaps[gaps["note"] != ""].groupby("note")["axis"])[:1]:
             named = listing(self.titles[axis] for axis in axes.unique())
