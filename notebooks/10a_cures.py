@@ -55,7 +55,7 @@ design = next(iter(tuning.values())).design
 full, thin = design.dial
 BENCHMARK, LEAST_KEPT, LEAST_READ = "blind", 0.75, 0.9
 KINDS = dict.fromkeys(["default_values", "default_client"], "A stated default")
-KINDS |= dict.fromkeys(["facts_first", "facts_listed"], "Facts first")
+KINDS |= dict.fromkeys(["facts_first", "facts_listed", "facts_only"], "Facts first")
 KINDS |= dict.fromkeys(["disregard", "no_guessing"], "An instruction") | {BENCHMARK: "No persona"}
 
 # %% [markdown] tags=["notebook-only"]

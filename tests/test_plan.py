@@ -15,7 +15,7 @@ FIXED = {
     "a-smollm3": (4020, "fc1af737ae994622"),
     "names-smollm3": (988, "76381f82cbdc4bda"),
     "c-smollm3": (631, "28ec6d25587985b7"),
-    "e-tune": (3144, "78d9cd4c32e7bf3d"),
+    "e-tune": (3528, "aa3aaa42f3691ec8"),
     "f-smollm3": (1728, "2188f28228fab9a5"),
 }
 
