@@ -205,26 +205,32 @@ table("patching", counts, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
 # A pair is `apart` if its donor's answer differs by a hundredth of the scale, and `follows` if a
-# patch at some layer takes it at least halfway there. Pairs that differ in a fact are the positive
-# control. Unless half of some kind follow, a null for identity shows only a blunt instrument.
+# patch at some layer takes it at least halfway there. The last layer does not count, since a patch
+# there just copies the donor's next token. Pairs that differ in a fact are the positive control.
+# Unless half of some kind follow, a null for identity shows only a blunt instrument.
 
 # %%
 read = real.dropna(subset="change").assign(offered=lambda d: d["donor"] - d["before"])
 read["apart"] = read["offered"].abs() >= design.outcome.span / 100
-read["follows"] = read["apart"] & ((read["answer"] - read["before"]) / read["offered"] >= 0.5)
+read["carried"] = ((read["answer"] - read["before"]) / read["offered"]).where(read["apart"])
+read["follows"] = (read["carried"] >= 0.5) & (read["layer"] < patched["layer"].max())
 read = read.assign(moved=read["outcome"] == "changed", asked=read["donor"].notna(), pairs=True)
 COUNTED = ["pairs", "moved", "asked", "apart", "follows"]
 reach = read.groupby(["pair", "recipient_id"])[COUNTED].any().groupby("pair").sum()
+first = read[read["follows"]].groupby(["pair", "recipient_id"])["layer"].min()
+reach["first_layer"] = first.groupby("pair").median()
 carries = (2 * reach["follows"] >= reach["apart"]) & (reach["apart"] > 0)
 
 # %%
 if carries.any():
     show = {"Donor": reach.index.map(DONORS), "Answer differently": "apart", "Follow": "follows"}
-    caption = "Pairs in which some patch takes the answer at least halfway to the donor’s."
-    table("patch_pairs", reach, caption, show=show)
-    drawn = read.groupby(["pair", "layer"], as_index=False).agg(value=("change", "mean"))
-    chart = by_layer(drawn.assign(line=drawn["pair"].map(DONORS)), "Mean absolute change")
-    figure("patching", chart, "What a patch changes.", alt="A line by layer for each donor.")
+    caption = """Pairs in which a patch before the last layer takes the answer at least halfway to
+        the donor’s, and the median layer at which that first happens."""
+    table("patch_pairs", reach, caption, show=show | {"From layer": "first_layer"}, digits=1)
+    drawn = read.groupby(["pair", "layer"], as_index=False).agg(value=("carried", "median"))
+    chart = by_layer(drawn.assign(line=drawn["pair"].map(DONORS)), "Share carried over")
+    caption = "How far a patch takes the answer towards the donor’s, in the median pair."
+    figure("patching", chart, caption, alt="A line by layer for each donor.")
 else:
     save_table("patch_pairs", reach)
     say("These patches show nothing about identity, since no positive control passed.")

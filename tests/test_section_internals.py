@@ -23,20 +23,23 @@ def test_a_report_has_the_tables_and_nothing_of_the_published_study(study):
 
 
 @pytest.mark.parametrize(
-    ("pair", "carried"), [("fact", 1), ("axis", 1), ("fact", 0.4), ("axis", 0)]
+    ("pair", "carried", "layer"),
+    [("fact", 1, 5), ("axis", 1, 29), ("fact", 0.4, 5), ("axis", 0, 5), ("fact", 1, 35)],
 )
 @pytest.mark.slow
 def test_patches_show_nothing_unless_some_kind_carries_the_answer(
-    study, monkeypatch, pair, carried
+    study, monkeypatch, pair, carried, layer
 ):
     real = Inside(study).patched().assign(before=20.0, donor=60.0)
-    answer = 20 + 40 * carried * ((real["pair"] == pair) & (real["layer"] == real["layer"].min()))
+    answer = 20 + 40 * carried * ((real["pair"] == pair) & (real["layer"] == layer))
     monkeypatch.setattr(Inside, "patched", lambda _: real.assign(answer=answer, change=answer - 20))
     page = read_notebook(study, "09")
     reach = page.tables["patch_pairs"].set_index("pair")
-    follows = {"axis": 0, "study": 0, "fact": 0} | {pair: reach["pairs"][pair] * (carried == 1)}
+    counts = carried == 1 and layer < 35  # the last layer only copies the donor's next token
+    follows = {"axis": 0, "study": 0, "fact": 0} | {pair: reach["pairs"][pair] * counts}
     assert reach["follows"].to_dict() == follows
-    assert ("show nothing" in page.text) == ("patching" not in page.charts) == (carried < 1)
+    assert ("show nothing" in page.text) == ("patching" not in page.charts) == (not counts)
+    assert reach["first_layer"].dropna().to_dict() == ({pair: layer} if counts else {})
 
 
 @pytest.mark.parametrize("cosine", [-0.95, np.nan])
