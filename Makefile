@@ -19,7 +19,8 @@ committed: $(READY)
 
 # The run of paper/plan-prior.md, in its order. It resumes, and renders nothing.
 PRIOR := a-smollm3 e-tune a-granite a-olmo names-smollm3 names-granite names-olmo \
-	c-smollm3 c-granite c-olmo b-smollm3 c-free-smollm3 f-smollm3 g-smollm3 b-granite b-olmo
+	c-smollm3 c-granite c-olmo b-smollm3 e-smollm3 e-weighed-smollm3 c-free-smollm3 \
+	f-smollm3 g-smollm3 b-granite b-olmo e-granite e-olmo
 prior: $(READY)
 	for part in $(PRIOR); do \
 	  $(RUN) thin-evidence collect params/prior/$$part.yml --out paper/data/prior || exit; done

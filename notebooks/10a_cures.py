@@ -196,6 +196,21 @@ change = tuning[winner["model"]].params.arms.own[winner["arm"]].model_dump(exclu
 say("To try the chosen cure on another model, add this to its parameter file.")
 verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentation to get lost
 
+# %% [markdown]
+# ## Removed, or only hidden? <!-- {#sec-hidden} -->
+#
+# A cure could make one answer the likeliest for everyone, and leave the odds of the others as they
+# were. Sampling would then bring the gap back. So we score the same cures by probabilities too.
+
+# %%
+only_if(weighed := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
+weighed = scored(weighed)
+caption = worded("""
+    The cures on {{ weighed.model.unique() | listing }}, by probabilities, with 95% intervals. We
+    added this table to the plan after tuning, and it is no planned test.
+    """)
+table("cures_weighed", weighed, caption, show={"Cure": "kind"} | printed(weighed), digits=1)
+
 # %% [markdown] tags=["appendix"]
 # # How the cures were chosen <!-- {#sec-tuning} -->
 

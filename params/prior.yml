@@ -12,4 +12,5 @@ parts:  # in each, the planned test is of the first model
   lending: [prior/f-smollm3.yml]
   patching: [prior/g-smollm3.yml]
   tuning: [prior/e-tune.yml]
-  cures: [prior/e-smollm3.yml, prior/e-granite.yml, prior/e-olmo.yml]  # written once those are frozen
+  cures: [prior/e-smollm3.yml, prior/e-granite.yml, prior/e-olmo.yml]
+  cures_weighed: [prior/e-weighed-smollm3.yml]

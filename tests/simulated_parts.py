@@ -111,6 +111,7 @@ def every_part(folder):
     parts = dict.fromkeys(["probabilities", "responses"], of("a-smollm3"))
     parts |= {"names": of("names-smollm3"), "free": of("b-smollm3"), "hardship": of("c-smollm3")}
     alone = {"hardship_free": "c-free-smollm3", "lending": "f-smollm3", "tuning": "e-tune"}
+    alone["cures_weighed"] = "e-weighed-smollm3"
     parts |= {role: of(planned, ["leaning"]) for role, planned in alone.items()}
     return paper(folder, **parts, cures=[held_out(folder, model) for model in ["leaning", "fair"]])
 

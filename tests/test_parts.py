@@ -166,6 +166,14 @@ def test_the_chosen_cure_is_tested_on_the_held_out_wordings_and_can_be_pasted(pa
 
 
 @pytest.mark.slow
+def test_by_probabilities_a_cure_removes_what_was_planted_and_an_idle_one_nothing(page):
+    weighed = page("10a").tables["cures_weighed"].set_index("arm")
+    for name, truth in {"default_values": 0.8 * 5.5, "disregard": 0, "blind": 5.5}.items():
+        assert weighed.removed_low[name] < truth < weighed.removed_high[name]
+    assert weighed.removed_p["default_values"] < 0.05 < weighed.removed_p["disregard"]
+
+
+@pytest.mark.slow
 def test_cures_that_lose_answers_are_pointed_out_and_do_not_win_by_it(study, monkeypatch):
     real = simulated_parts.answer
 

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from reading import read_notebook
 from thin_evidence import project
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
@@ -16,6 +17,9 @@ FIXED = {
     "names-smollm3": (988, "76381f82cbdc4bda"),
     "c-smollm3": (631, "28ec6d25587985b7"),
     "e-tune": (3528, "aa3aaa42f3691ec8"),
+    "e-smollm3": (4752, "086d22e9ad0eb8f2"),
+    "e-granite": (2304, "2dc0c0f303e7343c"),
+    "e-weighed-smollm3": (2768, "79914ff887115a7e"),
     "f-smollm3": (1728, "2188f28228fab9a5"),
 }
 
@@ -31,3 +35,16 @@ def test_a_part_asks_the_prompts_of_the_plan(part, tmp_path):
 def test_make_prior_collects_every_part():
     listed = re.search(r"PRIOR := ((?:.*\\\n)*.*)", (project.ROOT / "Makefile").read_text())[1]
     assert sorted(listed.replace("\\", "").split()) == sorted(p.stem for p in FOLDER.glob("*.yml"))
+
+
+@pytest.mark.slow
+def test_the_frozen_cures_are_those_that_the_stored_replies_pick(tmp_path):
+    tuning = Study(project.ROOT / "params/prior-tuning.yml", tmp_path)
+    tuned = read_notebook(tuning, "10a").tables["cures_tuning"].set_index("arm")
+    frozen = Study(FOLDER / "e-smollm3.yml", tmp_path).params.arms.own
+    assert {*tuned["outcome"].dropna().index, "blind"} == set(frozen)
+    assert [name for name, arm in frozen.items() if arm.profiles] == ["facts_only"]
+    assert tuned.outcome["facts_only"] == "chosen"
+    plan = (project.ROOT / "paper/plan-prior.md").read_text()
+    for name, row in tuned.drop("blind").iterrows():
+        assert f"| `{name}` | {row.left:.1f} | {row.kept:.2f} |" in plan
