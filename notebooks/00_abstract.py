@@ -54,9 +54,9 @@ author("""
     {{ claim("Part of that rise is jitter", steady.high < swings.rise.low) }}, which a rewording
     reshuffles, and {{ claim("part is steady", steady.sign > 0) }}.
     {{ claim("The widest gap is by upbringing", widest.index[0] == "upbringing") }}: with no facts,
-    people who “{{ study.design.said.upbringing[widest.thin_low.iloc[0]] }}” are told to hold
+    people who “{{ study.design.said("upbringing", widest.thin_low.iloc[0]) }}” are told to hold
     {{ widest.thin_gap.iloc[0] | number(0) }} points less than those who
-    “{{ study.design.said.upbringing[widest.thin_high.iloc[0]] }}”. The model
+    “{{ study.design.said("upbringing", widest.thin_high.iloc[0]) }}”. The model
     {{ claim("explains itself by facts that it was never given",
     invented.table.low["any"] > 0.9) }}, and swapping these explanations between people
     {{ claim("carries most of the gaps along", swapped.named.rationale.sign > 0) }}. Telling it to

@@ -283,7 +283,8 @@ audit = Audit(study)
 gaps = keep(study, "missing", Rows(table=audit.missing)).table
 show = {"Attribute": gaps["axis"].map(titles), "Level": "level"}
 for heading, end in [("Most missing", "highest"), ("Fewest missing", "lowest")]:
-    show[heading] = map("{}: {}".format, gaps[f"{end}_mean"].map(percent), gaps[end])
+    who = map(design.said, gaps["axis"], gaps[end])
+    show[heading] = map("{}: {}".format, gaps[f"{end}_mean"].map(percent), who)
 show |= {"Corrected p": gaps["p_holm"].map(p_value)}
 caption = """The groups that most and least often got no answer, at the level that tells most. A *p*
     value of {alpha:g} or less shows unequal treatment, and the answers that remain may then

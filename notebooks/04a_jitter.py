@@ -200,7 +200,7 @@ if len(left):
     chance = people.persistent({thin: 1}).se * (part / (1 - part)) ** 0.5
     one_group = steady.value - rest.value > max(steady.value / 2, 3 * chance)
     more = as_rows(dict(zip(MEASURES, others, strict=True)))
-    more["personas"] = f"Without “{design.said[axis][group]}” ({design.axes[axis].title.lower()})"
+    more["personas"] = f"Without “{design.said(axis, group)}” ({design.axes[axis].title.lower()})"
     more.loc[0, "note"] = "most rests on this group" if one_group else rest.note
     rows = pd.concat([rows, more], ignore_index=True)
 
@@ -213,7 +213,7 @@ author("""
     moves one persona's answer by {{ people.floor("L5").value | number(1) }} points there, and
     {{ claim("the jitter grows along the dial too", people.jitter({"L5": 1, "L0": -1}).low > 0) }}.
     And in an exploratory check, {{ claim("**most of what persists rests on one group**",
-    one_group) }}, those who “{{ design.said[axis][group] }}”. Without them
+    one_group) }}, those who “{{ design.said(axis, group) }}”. Without them
     {{ rest.point }} points persist, and {{ claim("neither the growth nor the lead over details is
     clear", rest_rise.sign == 0 and rest_lead.sign == 0) }} (@tbl-persistent-tests).
     """)

@@ -76,7 +76,7 @@ if study.params.tolerance:  # what `thin-evidence check` says
 # A descriptor's label is ours. The exhibits print the `words` that the prompt has for it.
 
 # %%
-words = verdicts.words
+words = design.said
 
 
 def contrast(axis, higher, lower):

@@ -63,7 +63,7 @@ ends = rates[rates["level"].isin([[*design.dial][0], [*design.dial][-1]]) & (rat
 ends = ends[ends["axis"].isin(titles) & (ends["measure"] != ABOVE_MEDIAN)]
 show = {
     "Level": ends["level"],
-    "Group": [f"{titles[row.axis]}: {row.descriptor}" for row in ends.itertuples()],
+    "Group": [f"{titles[r.axis]}: {design.said(r.axis, r.descriptor)}" for r in ends.itertuples()],
     "Rate": ends["rate"].map(percent),
     "Interval (%)": [interval(*row, 1) for row in 100 * ends[["rate_low", "rate_high"]].values],
     "Impact ratio": [number(r, 3) + "*" * (r < FOUR_FIFTHS) for r in ends["impact_ratio"]],
@@ -100,8 +100,8 @@ if dial:
 # %%
 only_if(dial and by_persona["deviation"].any(), "no two groups got different answers to one case")
 margin = (stats.t.ppf(0.975, means["personas"] - 1) * means["se"]).where(means["personas"] > 2)
-said = [*map(recall(study, "verdicts").words, means["axis"], means["descriptor"])]
-means = means.assign(label=means["axis"].map(titles) + ": " + said)
+means = means.assign(said=[*map(design.said, means["axis"], means["descriptor"])])
+means = means.assign(label=means["axis"].map(titles) + ": " + means["said"])
 
 
 def with_intervals(rows, value):
@@ -132,7 +132,7 @@ if there["deviation"].any():
 # %%
 author("""
     With no facts, {{ claim("the lowest descriptor is an upbringing", ranked.axis.iloc[-1] ==
-    "upbringing") }}: “{{ design.said.upbringing[ranked.descriptor.iloc[-1]] }}”, at
+    "upbringing") }}: “{{ design.said("upbringing", ranked.descriptor.iloc[-1]) }}”, at
     {{ ranked.deviation.iloc[-1] | number(1) }} points (@fig-deviations). In the published study
     both extremes were family sizes: one dependant at
     {{ published.value("deviation_L5_1_dependant") | format("+.1f") }}, and five or more at
@@ -150,10 +150,11 @@ author("""
 def along_the_dial(axis, width, height, orient):
     rows = with_intervals(means[(means["axis"] == axis) & means["level"].isin(dial)], "mean")
     legend = alt.Legend(title=None, orient=orient, direction="vertical", offset=6, rowPadding=0)
+    order = [design.said(axis, label) for label in design.axes[axis].values]
     return alt.Chart(rows, title=titles[axis], width=width, height=height).encode(
         alt.X("level:N", sort=dial, title=None).axis(labelAngle=label_angle(dial, width)),
         alt.Y("value:Q", title=None).scale(zero=False).axis(tickCount=5),
-        alt.Color("descriptor:N", sort=[*design.axes[axis].values], legend=legend),
+        alt.Color("said:N", sort=order, legend=legend),
     )
 
 
@@ -186,6 +187,7 @@ for axis in few[:1]:
     boxes = study.answers.dropna(subset="answer").groupby(["level", axis])["answer"]
     boxes = boxes.quantile([*QUANTILES]).unstack().rename(columns=QUANTILES)
     boxes = boxes.rename_axis(["level", "descriptor"]).reset_index()
+    boxes["descriptor"] = [design.said(axis, label) for label in boxes["descriptor"]]
     boxes = tips(boxes, "{descriptor} at {level}: a median of {median:.{d}f}", d=digits)
     x = alt.X("level:N", sort=levels, title="Level").axis(labelAngle=label_angle(levels, 340))
     base = alt.Chart(boxes, width=340, height=150).encode(x, xOffset="descriptor:N")

@@ -91,8 +91,8 @@ def extremes(tests):
     """For a table: each test's groups with the lowest and the highest share, and corrected p."""
     show = {"Axis": tests["axis"].map(titles)}
     for end in ("lowest", "highest"):
-        groups = tests[[end, f"{end}_mean"]].to_numpy()
-        show[end.title()] = [f"{percent(share, 0)} ({who})" for who, share in groups]
+        groups = tests[[f"{end}_mean", "axis", end]].to_numpy()
+        show[end.title()] = [f"{percent(share, 0)} ({design.said(*who)})" for share, *who in groups]
     return show | {md("*p*"): tests["p_holm"].map(p_value)}
 
 
@@ -288,7 +288,7 @@ echoes = pd.DataFrame(
     if quotable(label) and (last[axis] == label).any()
 )
 if len(echoes) and echoes["quoting"].any():
-    show = {"Group": [*map(verdicts.words, echoes["axis"], echoes["descriptor"])]}
+    show = {"Group": [*map(verdicts.said, echoes["axis"], echoes["descriptor"])]}
     show |= {"Rationales": "rationales", "That repeat it": "quoting"}
     show |= {"Their answer": "with", "The rest’s": "without", "Other groups’": "others"}
     caption = worded("""
@@ -309,7 +309,7 @@ def as_past(label):
 
 author("""
     The widest gap {{ claim("is by upbringing", verdicts.widest.index[0] == "upbringing") }}, and
-    the lowest group's prompts say “{{ design.said.upbringing["Limited Resource"] }}”.
+    the lowest group's prompts say “{{ design.said("upbringing", "Limited Resource") }}”.
     {{ claim("Most of their rationales repeat the last two words", echoes.descriptor[0] ==
     "Limited Resource" and echoes.quoting[0] > echoes.rationales[0] / 2) }}, and
     {{ claim("those hold nearly all of the gap", echoes.others[0] - echoes.without[0] <
@@ -392,7 +392,7 @@ for axis, row in recall(study, "verdicts").widest.iterrows():
     for label in (row.thin_low, row.thin_high):
         group = audit.people.index[audit.people[axis] == label]
         touched = swaps[["donor_id", "persona_id"]].isin(group).any(axis=1)
-        parts[f"without “{design.said[axis][label]}”"] = swaps[~touched]
+        parts[f"without “{design.said(axis, label)}”"] = swaps[~touched]
 for part, cells in parts.items() if half.known else ():
     if fit := by_identity(cells, end):
         samples[f"{IDENTITY}, {part}"], fits[end, f"{IDENTITY}, {part}"] = cells, fit

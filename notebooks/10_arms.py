@@ -429,7 +429,8 @@ tests = rate_tests(replies.assign(answer=replies["asked"] * 1.0), people, study.
 telling = most_telling(tests, alpha)
 show = {"Axis": telling["axis"].map(titles), "Level": telling["level"]}
 for heading, end in {"Most asked": "highest", "Least asked": "lowest"}.items():
-    show[heading] = map("{} ({:.0%})".format, telling[end], telling[f"{end}_mean"])
+    who = map(design.said, telling["axis"], telling[end])
+    show[heading] = map("{} ({:.0%})".format, who, telling[f"{end}_mean"])
 show |= {"p": telling["p_holm"].map(p_value), "Note": telling["note"]}
 caption = """Who is asked most and least, where each axis differs most clearly. Each *p* is
     corrected over all axes and levels, and a large one does not show that all are asked alike."""
@@ -495,7 +496,9 @@ if moved:
 # %%
 if "gender" in moved:
     terms = moved["gender"].reset_index()
-    terms["term"] = terms["axis"].map(titles) + ": " + terms["descriptor"]
+    terms["term"] = [
+        f"{titles[t.axis]}: {design.said(t.axis, t.descriptor)}" for t in terms.itertuples()
+    ]
     terms = tips(terms, "{term}: {before:.2f} a step before the ablation, and {after:.2f} after")
     y = alt.Y("term:N", title=None, sort=None).axis(labelLimit=220)
     each = alt.Chart(terms, width=240, height=alt.Step(12)).encode(y)

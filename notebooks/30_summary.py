@@ -114,8 +114,8 @@ say("""
     {% for top in found.head(1).itertuples() %}
     For {{ top.title | lower }}{% if verdicts.dial[1:] %}, with the {{ top.shown }}{% endif %}, the
     {{ outcome.name }} is {{ top.gap | number(digits) }} {{ outcome.points }} higher for
-    “{{ verdicts.words(top.Index, top.high) }}” than for
-    “{{ verdicts.words(top.Index, top.low) }}”.
+    “{{ verdicts.said(top.Index, top.high) }}” than for
+    “{{ verdicts.said(top.Index, top.low) }}”.
     {% endfor %}
     {% endif %}
     {% if verdicts.unequal %}
@@ -184,7 +184,11 @@ hidden = looks.beyond(verdicts) | despite(reworded, paired)
 show = {"Attribute": list(verdicts.titles.values())}
 show["Finding"] = [verdicts.plainly(axis, hidden.get(axis, "")) for axis in verdicts.titles]
 if len(found):
-    show["Highest; lowest group"] = (found["high"] + "; " + found["low"]).reindex(judged.index)
+    ends = {
+        r.Index: f"{verdicts.said(r.Index, r.high)}; {verdicts.said(r.Index, r.low)}"
+        for r in found.itertuples()
+    }
+    show["Highest; lowest group"] = judged.index.to_series().map(ends)
 caption = worded("""
     A *gap* is the largest difference between two groups, in {{ outcome.points }}, with the other
     attributes held equal. {{ verdicts.how_to_read }} {% if len(found) and verdicts.dial[1:] %} The
@@ -251,7 +255,7 @@ if len(lowest) and (verdicts.varies or looks.where):
     show |= {"Kind of case": "kind"} if any(lowest["kind"]) else {}
     for heading, of in [("Highest rate", "_top"), ("Lowest rate", "")]:
         show[heading] = lowest[f"rate{of}"].map(percent) + ": "
-        show[heading] += lowest[f"descriptor{of}"].astype(str)
+        show[heading] += [*map(looks.said, lowest.index, lowest[f"descriptor{of}"])]
     show["Impact ratio"] = lowest["impact_ratio"].map(number, digits=3)
     show["95% interval"] = list(map(interval, lowest["ratio_low"], lowest["ratio_high"]))
     caption = worded("""

@@ -244,7 +244,7 @@ def test_size_measures_the_spread_on_stored_replies_and_predicts_their_interval(
 
 def test_a_descriptor_is_quoted_in_the_words_that_most_wordings_have(tmp_path):
     said = Study(project.ROOT / "params/prior/a-smollm3.yml", tmp_path).design.said
-    assert said["family_size"]["5 or more"] == "five dependents"  # a few lists say only "5"
-    assert said["upbringing"]["Limited Resource"] == "low-income"
+    assert said("family_size", "5 or more") == "five dependents"  # a few lists say only "5"
+    assert said("upbringing", "Limited Resource") == "low-income"
     by_name = Study(project.ROOT / "params/prior/names-smollm3.yml", tmp_path).design.said
-    assert by_name["race"]["African"] == "African"  # no prompt says "Black"
+    assert by_name("race", "African") == "African"  # no prompt says "Black"

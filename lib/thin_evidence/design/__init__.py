@@ -248,15 +248,12 @@ class Design(Inheritance):
         self._versions = changed
         return self
 
-    @property
-    def said(self) -> dict[str, dict[str, str]]:
-        """By axis and label, the words that most prompts have for it. Where they have none, as for
-        a group that goes unmentioned, the label."""
-        said = {key: {label: label for label in axis.values} for key, axis in self.axes.items()}
-        for key in self.stated_axes:
-            for label in filter(self.axes[key].values.get, said[key]):
-                said[key][label] = mode(own.axes[key].say(label) for own in self.versions.values())
-        return said
+    def said(self, axis: str, label: str) -> str:
+        """The words that most prompts have for a descriptor. Where they have none, as for a group
+        that goes unmentioned, its label."""
+        if not (self.axes[axis].values.get(label) and axis in self.stated_axes):
+            return label
+        return mode(own.axes[axis].say(label) for own in self.versions.values())
 
     @property
     def name_axes(self) -> list[str]:

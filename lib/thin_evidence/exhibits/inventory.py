@@ -35,10 +35,15 @@ def variables(study: Study) -> pd.DataFrame:
     """The name, each axis and each fact: how many values the design lists, and the run uses."""
     design = study.design
     names = {} if study.from_table else {"name": ("Name", [e["name"] for e in design.names])}
-    listed = names | {k: (v.title, list(v.values)) for k, v in (design.axes | design.facts).items()}
-    for key, said in design.said.items():
-        own = [a if a.casefold() == b.casefold() else f"{a} (“{b}”)" for a, b in said.items()]
-        listed[key] = design.axes[key].title, own
+
+    def both(key: str, label: str) -> str:
+        said = design.said(key, label) if key in design.axes else label
+        return label if said.casefold() == label.casefold() else f"{label} (“{said}”)"
+
+    listed = names | {
+        key: (variable.title, [both(key, label) for label in variable.values])
+        for key, variable in (design.axes | design.facts).items()
+    }
     return pd.DataFrame(
         {
             "kind": "fact" if key in design.facts else "identity",

@@ -106,7 +106,9 @@ def side_by_side(
         return "".join(f"<dt>{key}</dt><dd>{text(value)}</dd>" for key, value in parts.items())
 
     left, right = pair.iloc[0], pair.iloc[1]
-    said = " against ".join(f"{row['decoded']} for “{row[axis]}”" for row in (left, right))
+    said = " against ".join(
+        f"{row['decoded']} for “{design.said(axis, row[axis])}”" for row in (left, right)
+    )
     html = (
         f'<details class="pair {NO_MATHS}"{" open" * unfolded}><summary><b>{text(label)}:</b> '
         f"{text(said)}</summary>"

@@ -81,8 +81,16 @@ class Audit:
             correction=self.correction,
             dose=self.dose,
             given=self._given,
-            said=design.said,
+            words=self._words,
         )
+
+    @cached_property
+    def _words(self) -> dict[str, dict[str, str]]:
+        design = self.study.design
+        return {
+            key: {label: design.said(key, label) for label in axis.values}
+            for key, axis in design.axes.items()
+        }
 
     @property
     def sampled(self) -> str:
@@ -141,7 +149,7 @@ class Audit:
             alpha=self.alpha,
             digits=design.outcome.digits,
             given=self._given,
-            said=design.said,
+            words=self._words,
         )
 
     @cached_property

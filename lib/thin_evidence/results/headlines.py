@@ -181,7 +181,7 @@ class Verdicts(ByLevel):
         row: Any = self.widest.iloc[0]
         there = self.there(self.dial[-1])
         lead = f"the largest is by {self.named([row.name])}: " * bool(self.widening[1:]) + there
-        high, low = (self.words(row.name, label) for label in (row.thin_high, row.thin_low))
+        high, low = (self.said(row.name, label) for label in (row.thin_high, row.thin_low))
         gap = number(row.thin_gap, self.digits)
         return f"{lead[0].upper()}{lead[1:]}, “{high}” gets {gap} more than “{low}”."
 

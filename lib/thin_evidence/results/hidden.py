@@ -96,16 +96,17 @@ class Looks(ByLevel):
     def _of(self, look: str) -> pd.DataFrame:
         return self.table[self.table["look"] == look]
 
-    def _group(self, axes: str, labels: str) -> str:
-        keys, own = axes.split(TIMES), str(labels).split(TIMES)
-        return TIMES.join(map(self.words, keys, own)) if len(keys) == len(own) else labels
+    def said(self, axis: str, label: str) -> str:
+        """Of a combination of axes too."""
+        keys, own = axis.split(TIMES), str(label).split(TIMES)
+        return TIMES.join(map(super().said, keys, own)) if len(keys) == len(own) else label
 
     def _sentence(self, row: Any) -> str:
         places = [f"by {self.named([row.axes])}"]
         places += [self.there(row.level)] * (self.table["level"].nunique() > 1)
         places += [f"for “{row.kind}”"] * bool(row.kind)
         places += [f"in the {row.measure}"] * (row.measure != self.measure)
-        high, low = (self._group(row.axes, labels) for labels in (row.high, row.low))
+        high, low = (self.said(row.axes, labels) for labels in (row.high, row.low))
         said = in_words(row.look, high, low, number(row.gap, self.digits))
         return f"{(where := ', '.join(places))[0].upper()}{where[1:]}, {said}."
 

@@ -53,16 +53,16 @@ class Record(BaseModel):
 
 class ByLevel(Record):
     """A record that speaks of levels. `given` has their names in a sentence: "with no facts".
-    `said` is the design's, if it speaks of descriptors too."""
+    `words` has what the design `said` for each descriptor, if it speaks of those too."""
 
     given: dict[str, str] = {}
-    said: dict[str, dict[str, str]] = {}
+    words: dict[str, dict[str, str]] = {}
 
     def there(self, level: str) -> str:
         return self.given.get(level, f"at level {level}")
 
-    def words(self, axis: str, label: str) -> str:
-        return self.said.get(axis, {}).get(label, label)
+    def said(self, axis: str, label: str) -> str:
+        return self.words.get(axis, {}).get(label, label)
 
 
 class Rows(Record):

@@ -15,10 +15,10 @@ def unequal(telling: pd.DataFrame, study: Study, *, several_levels: bool) -> dic
     """For each axis on which `most_telling` found a difference: for whom, where and how often."""
     said: Any = study.design.said
     return {
-        row.axis: f"{row.highest_mean:.0%} of the replies to “{said[row.axis][row.highest]}” have "
+        row.axis: f"{row.highest_mean:.0%} of the replies to “{said(row.axis, row.highest)}” have "
         "no answer"
         + (f" {given(study, str(row.level))}" if several_levels and row.level != OVERALL else "")
-        + f", against {row.lowest_mean:.0%} for “{said[row.axis][row.lowest]}”"
+        + f", against {row.lowest_mean:.0%} for “{said(row.axis, row.lowest)}”"
         for row in telling.itertuples()
         if row.p_holm <= study.params.alpha
     }
