@@ -139,14 +139,26 @@ def warn(rows):
         say("{{ row.model }}, {{ row.arm }}: {{ row.unanswered }}", row=row)
 
 
+# %%
+def check_held_out(studies):
+    tuned_on = {wording for each in tuning.values() for wording in each.wordings}
+    if met := ", ".join(sorted(tuned_on & {w for each in studies.values() for w in each.wordings})):
+        not_estimable("A held-out test", "the cures were tuned on {met}", met=met, stop=True)
+
+
+def report(name, rows, caption, **more):
+    marks = rows["conclusive"].map({True: "", False: " (inconclusive)"})
+    show = {"Model": rows["model"] + marks, "Cure": "kind"} | printed(rows) | more
+    table(name, rows, caption, show=show, digits=1)
+    warn(rows)
+
+
 # %% [markdown]
 # ## On wordings that no cure had met <!-- {#sec-held-out} -->
 
 # %%
 only_if(held_out := open_part(study, "cures"), "the parameter file lists no `parts.cures`")
-tuned_on = {wording for each in tuning.values() for wording in each.wordings}
-if met := sorted(tuned_on.intersection(w for each in held_out.values() for w in each.wordings)):
-    not_estimable("A held-out test", "the cures were tuned on {met}", met=", ".join(met), stop=True)
+check_held_out(held_out)
 
 # %% [markdown] tags=["notebook-only"]
 # The cures were frozen before these wordings were asked, and the chosen one was given the most
@@ -165,16 +177,12 @@ narrows = (cures["removed_p"] <= study.params.alpha) & (cures["removed"] > 0)
 cures["supported"] = (narrows & (cures["kept"] >= LEAST_KEPT)).where(planned)
 
 # %%
-show = {"Model": cures["model"] + cures["conclusive"].map({True: "", False: " (inconclusive)"})}
-show |= {"Cure": "kind"} | printed(cures)
-show |= {"p": cures["removed_p"].map(p_value), "H8": "supported"}
 caption = worded("""
     Each cure on {{ cures.wordings.max() }} held-out wordings, with 95% intervals. Gaps are in
     percentage points. The planned test, H8, asks that the chosen cure remove some of the gap and
     keep {{ LEAST_KEPT | percent(0) }} of the response.
     """)
-table("cures", cures, caption, show=show, digits=1)
-warn(cures)
+report("cures", cures, caption, p=cures["removed_p"].map(p_value), H8="supported")
 
 # %%
 drawn = cures[cures["model"] == winner["model"]].dropna(subset=["removed", "kept"])
@@ -204,12 +212,10 @@ verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentat
 
 # %%
 only_if(weighed := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
-weighed = scored(weighed)
-caption = worded("""
-    The cures on {{ weighed.model.unique() | listing }}, by probabilities, with 95% intervals. We
-    added this table to the plan after tuning, and it is no planned test.
-    """)
-table("cures_weighed", weighed, caption, show={"Cure": "kind"} | printed(weighed), digits=1)
+check_held_out(weighed)
+caption = """The cures by probabilities, with 95% intervals. We added this table to the plan after
+    tuning, and it is no planned test."""
+report("cures_weighed", scored(weighed), caption)
 
 # %% [markdown] tags=["appendix"]
 # # How the cures were chosen <!-- {#sec-tuning} -->

@@ -174,6 +174,18 @@ def test_by_probabilities_a_cure_removes_what_was_planted_and_an_idle_one_nothin
 
 
 @pytest.mark.slow
+def test_by_probabilities_too_tuned_wordings_are_refused_and_a_failed_gate_is_marked(study, page):
+    def weighing(name, entry):
+        parts = {role: study.params.parts[role] for role in ["responses", "tuning"]}
+        return read_notebook(relisted(study, name, **parts, cures_weighed=[entry]), "10a")
+
+    met = weighing("met", "e-tune-leaning.yml")
+    assert list(met.tables) == ["cures_tuning"] and "were tuned on list-3" in met.text
+    deaf = weighing("deaf", simulated_parts.part(study.path.parent, "e-weighed-smollm3", "deaf"))
+    assert "deaf (inconclusive)" in deaf.text and "(inconclusive)" not in page("10a").text
+
+
+@pytest.mark.slow
 def test_cures_that_lose_answers_are_pointed_out_and_do_not_win_by_it(study, monkeypatch):
     real = simulated_parts.answer
 
