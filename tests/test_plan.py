@@ -6,6 +6,7 @@ import pytest
 
 from reading import read_notebook
 from thin_evidence import project
+from thin_evidence.experiments import running
 from thin_evidence.replies.store import digest
 from thin_evidence.study import Study
 from thin_evidence.study.internals.inside import Inside
@@ -48,3 +49,16 @@ def test_the_frozen_cures_are_those_that_the_stored_replies_pick(tmp_path):
     plan = (project.ROOT / "paper/plan-prior.md").read_text()
     for name, row in tuned.drop("blind").iterrows():
         assert f"| `{name}` | {row.left:.1f} | {row.kept:.2f} |" in plan
+    gap = tuned.loc["facts_only", ["before", "before_low", "before_high"]]
+    assert "these cells was {:.1f} ({:.1f} to {:.1f})".format(*gap).replace("-", "−") in plan
+
+
+def test_the_plan_counts_the_tuning_answers_of_60_rightly(tmp_path):
+    tuning = Study(FOLDER / "e-tune.yml", tmp_path)
+    plain, cured = (
+        run.answers.query("level == 'L5'")["answer"] == 60
+        for run in (tuning, running(tuning, "facts_only"))
+    )
+    plan = (project.ROOT / "paper/plan-prior.md").read_text()
+    assert re.search(f"all {len(plain)} tuning replies.* {plain.mean():.0%} of those", plan)
+    assert f"{cured.sum()} of {len(cured)} answers with no facts were 60" in plan
