@@ -229,7 +229,8 @@ if carries.any():
     table("patch_pairs", reach, caption, show=show | {"From layer": "first_layer"}, digits=1)
     drawn = read.groupby(["pair", "layer"], as_index=False).agg(value=("carried", "median"))
     chart = by_layer(drawn.assign(line=drawn["pair"].map(DONORS)), "Share carried over")
-    caption = "How far a patch takes the answer towards the donor’s, in the median pair."
+    caption = """How far a patch takes the answer towards the donor’s: the median over the pairs
+        that answer differently."""
     figure("patching", chart, caption, alt="A line by layer for each donor.")
 else:
     save_table("patch_pairs", reach)
