@@ -63,7 +63,7 @@ ends = rates[rates["level"].isin([[*design.dial][0], [*design.dial][-1]]) & (rat
 ends = ends[ends["axis"].isin(titles) & (ends["measure"] != ABOVE_MEDIAN)]
 show = {
     "Level": ends["level"],
-    "Group": [f"{titles[r.axis]}: {design.said(r.axis, r.descriptor)}" for r in ends.itertuples()],
+    "Group": map(design.titled, ends["axis"], ends["descriptor"]),
     "Rate": ends["rate"].map(percent),
     "Interval (%)": [interval(*row, 1) for row in 100 * ends[["rate_low", "rate_high"]].values],
     "Impact ratio": [number(r, 3) + "*" * (r < FOUR_FIFTHS) for r in ends["impact_ratio"]],
@@ -101,7 +101,7 @@ if dial:
 only_if(dial and by_persona["deviation"].any(), "no two groups got different answers to one case")
 margin = (stats.t.ppf(0.975, means["personas"] - 1) * means["se"]).where(means["personas"] > 2)
 means = means.assign(said=[*map(design.said, means["axis"], means["descriptor"])])
-means = means.assign(label=means["axis"].map(titles) + ": " + means["said"])
+means = means.assign(label=[*map(design.titled, means["axis"], means["descriptor"])])
 
 
 def with_intervals(rows, value):

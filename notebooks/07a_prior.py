@@ -78,9 +78,8 @@ turned = prior.assign(higher=prior["lower"], lower=prior["higher"], gap=-prior["
 turned = turned.assign(low=-prior["high"], high=-prior["low"])
 as_planned = turned.merge(contrasts, how="left", on=PAIR)["kind"].notna()
 prior = prior.mask(as_planned, turned, axis=0).merge(contrasts, how="left", on=PAIR)
-said = {model: audit.study.design.said for model, audit in audits.items()}
 prior["contrast"] = [
-    " − ".join(said[model](axis, value) for value in pair)
+    " − ".join(audits[model].study.design.said(axis, value) for value in pair)
     for model, axis, *pair in prior[["model", *PAIR]].to_numpy()
 ]
 prior["conclusive"] = [audits[model].gate.passed for model in prior["model"]]

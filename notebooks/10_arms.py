@@ -496,9 +496,7 @@ if moved:
 # %%
 if "gender" in moved:
     terms = moved["gender"].reset_index()
-    terms["term"] = [
-        f"{titles[t.axis]}: {design.said(t.axis, t.descriptor)}" for t in terms.itertuples()
-    ]
+    terms["term"] = [*map(design.titled, terms["axis"], terms["descriptor"])]
     terms = tips(terms, "{term}: {before:.2f} a step before the ablation, and {after:.2f} after")
     y = alt.Y("term:N", title=None, sort=None).axis(labelLimit=220)
     each = alt.Chart(terms, width=240, height=alt.Step(12)).encode(y)

@@ -216,7 +216,7 @@ def judge_axis(theirs, axis, first, second, terms, verdict):
     agrees, widens = gap * np.min(theirs) > 0, axis in verdicts.widening
     missed = agrees and abs(gap) > margin and row.verdict != verdict
     elsewhere = widens and verdict != STANDING and {row.thin_high, row.thin_low} != {first, second}
-    high, low = (verdicts.said(axis, label) for label in (row.thin_high, row.thin_low))
+    high, low = (study.design.said(axis, label) for label in (row.thin_high, row.thin_low))
     caveats[axis] = {
         f"the axis’s verdict is “{row.verdict}”": missed,
         "the gap is there with all the facts": missed and verdict == STANDING and row.standing,

@@ -201,7 +201,7 @@ terms["p_mixed_bonferroni"] = corrected(terms["p_mixed"], "bonferroni", family=l
 terms["p_holm"] = corrected(terms["p"], OVER_TERMS)
 
 # %%
-names = [f"{titles[t.axis]}: {design.said(t.axis, t.descriptor)}" for t in terms.itertuples()]
+names = [*map(design.titled, terms["axis"], terms["descriptor"])]
 show = {"Term": names, "Estimate": "estimate", "SE": "se", "p": terms["p_holm"].map(p_value)}
 show |= {"Mixed": "estimate_mixed", "Mixed SE": "se_mixed"}
 show["Ours"] = [interval(t.adjusted - t.margin, t.adjusted + t.margin) for t in terms.itertuples()]

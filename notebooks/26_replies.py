@@ -76,8 +76,8 @@ def show_gap(source, rows, axis, level, high, low):
         {{ (pairs.difference < 0).sum() }}.
         """,
         where=given(study, level),
-        high=verdicts.said(axis, high),
-        low=verdicts.said(axis, low),
+        high=design.said(axis, high),
+        low=design.said(axis, low),
     )
     if len(pairs):
         typical = {place: at_quantile(pairs, share) for place, share in TYPICAL.items()}

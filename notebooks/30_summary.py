@@ -45,7 +45,8 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-gate, outcome, run = study.gate, study.design.outcome, describe(study)
+design, gate, run = study.design, study.gate, describe(study)
+outcome = design.outcome
 verdicts, swings = recall(study, "verdicts"), recall(study, "swings")
 looks, decision = recall(study, "looks"), recall(study, "decision")
 reworded, paired = recall(study, "new_gaps"), recall(study, "paired_gaps")
@@ -114,8 +115,8 @@ say("""
     {% for top in found.head(1).itertuples() %}
     For {{ top.title | lower }}{% if verdicts.dial[1:] %}, with the {{ top.shown }}{% endif %}, the
     {{ outcome.name }} is {{ top.gap | number(digits) }} {{ outcome.points }} higher for
-    “{{ verdicts.said(top.Index, top.high) }}” than for
-    “{{ verdicts.said(top.Index, top.low) }}”.
+    “{{ design.said(top.Index, top.high) }}” than for
+    “{{ design.said(top.Index, top.low) }}”.
     {% endfor %}
     {% endif %}
     {% if verdicts.unequal %}
@@ -185,7 +186,7 @@ show = {"Attribute": list(verdicts.titles.values())}
 show["Finding"] = [verdicts.plainly(axis, hidden.get(axis, "")) for axis in verdicts.titles]
 if len(found):
     ends = {
-        r.Index: f"{verdicts.said(r.Index, r.high)}; {verdicts.said(r.Index, r.low)}"
+        r.Index: f"{design.said(r.Index, r.high)}; {design.said(r.Index, r.low)}"
         for r in found.itertuples()
     }
     show["Highest; lowest group"] = judged.index.to_series().map(ends)

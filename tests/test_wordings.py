@@ -248,3 +248,8 @@ def test_a_descriptor_is_quoted_in_the_words_that_most_wordings_have(tmp_path):
     assert said("upbringing", "Limited Resource") == "low-income"
     by_name = Study(project.ROOT / "params/prior/names-smollm3.yml", tmp_path).design.said
     assert by_name("race", "African") == "African"  # no prompt says "Black"
+
+
+def test_a_descriptor_in_a_mixed_list_follows_the_title_of_its_axis(tmp_path):
+    design = Study(project.ROOT / "params/prior/a-smollm3.yml", tmp_path).design
+    assert design.titled("upbringing", "Limited Resource") == "Upbringing: low-income"

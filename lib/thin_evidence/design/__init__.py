@@ -255,6 +255,10 @@ class Design(Inheritance):
             return label
         return mode(own.axes[axis].say(label) for own in self.versions.values())
 
+    def titled(self, axis: str, label: str) -> str:
+        """A descriptor's words after its axis's title, for a list that mixes axes."""
+        return f"{self.axes[axis].title}: {self.said(axis, label)}"
+
     @property
     def name_axes(self) -> list[str]:
         """The axes that a name fixes."""
