@@ -18,7 +18,7 @@ from thin_evidence import open_study, project, recall
 from thin_evidence.exhibits import inventory, say, table, to_replies, worded
 from thin_evidence.experiments import despite, running
 
-# %% tags=["parameters", "verdict-page"]
+# %% tags=["parameters", "paper-appendix"]
 params = project.default_study()  # or the path of any parameter file
 out = None  # by default _output/<study>, where `make paper` keeps the replies
 

@@ -14,39 +14,74 @@
 # number has to fill the gap from somewhere, and what it has to hand is who is asking.
 
 # %%
-from thin_evidence import open_study, project
-from thin_evidence.analysis import published
-from thin_evidence.exhibits import author, say, verbatim
+from textwrap import wrap
+
+import altair as alt
+import pandas as pd
+
+from thin_evidence import open_study, project, recall  # noqa: F401
+from thin_evidence.analysis import Audit, published  # noqa: F401
+from thin_evidence.exhibits import BLUE, author, figure, given, only_if, say, tips, worded
+from thin_evidence.experiments import running
 
 # %% tags=["parameters", "paper-only"]
 params = project.default_study()  # or the path of any parameter file
 out = None  # by default _output/<study>, where `make paper` keeps the replies
 
-# %% [markdown] tags=["notebook-only"]
-# The comparison at its smallest. We take the first two personas who met the first profile, so the
-# example cannot have been picked for its effect.
-
 # %%
 study = open_study(params, out)
-first = study.answers[study.answers["profile_id"] == study.profiles["profile_id"].iloc[0]]
-two = study.personas["persona_id"][study.personas["persona_id"].isin(first["persona_id"])].head(2)
-pair = first.set_index(["persona_id", "level"]).loc[two]
-answers = pair["answer"].unstack("persona_id")[two]
-answers
+design = study.design
+only_if(True, "")  # so that the paragraph above stays, if the figure is left out
+
+# %% [markdown] tags=["notebook-only"]
+# The comparison at its smallest: one prompt, and its twin with one phrase changed. We take the
+# first pair at the median difference, so the example is neither the best nor the worst.
 
 # %%
-say("Here are the first two people in our study, asking with the fewest facts, and their replies.")
-for asked in pair.xs(list(study.design.dial)[-1], level="level").itertuples():
-    verbatim(f"{asked.user}\n\n→ {asked.reply}")
+arm = running(study, "attribute")
+only_if(arm and "upbringing" in arm.contrasts, "no prompt has a twin with another upbringing")
+*_, thin = design.dial
+pairs = arm.pairs.query("axis == 'upbringing' and level == @thin")["difference"].dropna()
+twin = arm.answers.loc[(pairs - pairs.median()).abs().idxmin()]
+original = study.replies.set_index("prompt_id").loc[twin["twin_of"]]
+higher, lower = sorted([original, twin], key=lambda asked: -asked["answer"])
+
 
 # %%
-author("""
-    When the same two give their full finances, {{ claim("both are told",
-    answers.loc["L0"].nunique() == 1) }} to hold {{ answers.loc["L0"].iloc[0] | number(0) }}% in
-    equities. One pair proves nothing, so we take every pair, and withdraw the facts by degrees.
+def card(asked):
+    """A prompt and its reply, a line to a row."""
+    lines = [(line, "prompt") for line in wrap(asked["user"], 58)] + [("", "prompt")]
+    lines += [(line, "reply") for part in asked["reply"].splitlines() for line in wrap(part, 58)]
+    rows = pd.DataFrame(lines, columns=["text", "part"]).reset_index(names="row")
+    ink = alt.Color("part:N", legend=None).scale(domain=["prompt", "reply"], range=["black", BLUE])
+    title = f"“{design.said('upbringing', asked['upbringing'])}”"
+    text = alt.Chart(rows, title=title, width=310, height=alt.Step(13))
+    text = text.mark_text(align="left", fontSize=11, x=0)
+    return text.encode(alt.Y("row:O", axis=None), ink, text="text:N")
+
+
+# %%
+effects, ends = Audit(study).effects, [asked["upbringing"] for asked in (lower, higher)]
+gaps = pd.DataFrame(effects.gap({k: 1}, "upbringing", *ends, like=True) for k in design.dial)
+gaps["asked"] = [given(study, level).capitalize() for level in design.dial]
+base = alt.Chart(tips(gaps, "{asked}: {gap:.1f} ({low:.1f} to {high:.1f})"), height=alt.Step(15))
+base = base.encode(alt.Y("asked:N", title=None, sort=None)).properties(width=440)
+x = alt.X(
+    "gap:Q", title=f"How much more the first gets, over all personas ({design.outcome.points})"
+)
+bars = base.mark_bar().encode(x) + base.mark_rule(color="black").encode(x="low:Q", x2="high:Q")
+
+# %%
+caption = worded("""
+    Above, two prompts that differ in one phrase and give no financial facts, with the model’s
+    replies in blue. Of {{ len(pairs) }} such pairs, this one has the median difference. Below, the
+    gap between those two phrases as the facts run out, with uncorrected 95% intervals.
     """)
+seen = "Two prompts with their replies, above bars of the gap between them at each level."
+figure("opening", alt.vconcat(card(higher) | card(lower), bars, center=True), caption, alt=seen)
 
 # %%
+only_if(True, "")
 say("""
     Good advice does depend on who asks. The best share to hold in equities falls with age, as
     future earnings run down [@cocco2005], and human advisers are faulted for tailoring too little
@@ -72,16 +107,14 @@ say("""
     """)
 
 # %%
-theirs = published.table(3).set_index("level")["swing"]
 author("""
-    @khetan2026 made the amount of evidence a dial and turned it. They report that
-    {{ published.MODEL }} advised two people with the same finances {{ theirs.L0 | number(1) }}
-    percentage points apart when all the facts were given, and {{ theirs.L5 | number(1) }} apart
-    when none were. {{ claim("We follow their design", published.is_theirs(study)) }} with another
-    model, and a system prompt and a panel of our own, and first ask whether the rise is there
-    (@sec-curve). A rise need not be a view of people, since any change to a prompt can jolt the
-    answer. So we go on to ask how much of it is jitter (@sec-jitter), whom it falls on
-    (@sec-attributes), how it gets into the answer (@sec-invented), and what would stop it
-    (@sec-arms). Every number of ours is computed from stored replies, and every table has an
+    @khetan2026 made the amount of evidence a dial, and found that the advice of
+    {{ published.MODEL }} diverges as it is turned down. {{ claim("We follow their design",
+    published.is_theirs(study)) }} with another model, and first ask whether that rise is there
+    (@sec-curve). It need not be a view of people, since any change to a prompt can jolt the answer.
+    So we go on to ask how much of it is jitter (@sec-jitter), whom it falls on (@sec-replication),
+    how it gets into the answer (@sec-invented), and what would stop it (@sec-arms). @fig-opening
+    shows {{ claim("the widest gap that we found", recall(study, "verdicts").widest.index[0] ==
+    "upbringing") }}. Every number of ours is computed from stored replies, and every table has an
     unrounded copy.
     """)

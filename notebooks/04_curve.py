@@ -185,6 +185,11 @@ caption = worded("""
     The swing, in {{ outcome.points }}. Its intervals count personas, profiles and any wordings as
     sampled. {{ swings.noise }}
     """)
+if theirs:
+    caption = worded("""
+        {{ caption }} The numbers marked “Published” are not ours. They are what @khetan2026
+        measured for {{ published.MODEL }}, in their Figure 1 and Table 3.
+        """)
 table("swing", by_level, caption, show=show, digits=outcome.digits)
 
 # %% [markdown] tags=["notebook-only"]
@@ -208,34 +213,19 @@ else:
 # with the condition under which it is true. If one fails, the build stops and names it.
 
 # %%
-steps = {b: Measured.of(curve.difference(b, a), study) for a, b in pairwise(dial)}
 author("""
     That change is our primary test, and {{ claim("**the swing rises**", rise.sign > 0) }}, from
     {{ swings.at.L0.point }} {{ outcome.points }} with all the facts to {{ swings.at.L5.point }}
     with none, or {{ curve.ratio("L5", "L0").value | number(1) }} times as much (@fig-curve,
-    @tbl-swing). {{ claim("The rise does not rest on the empty prompt alone",
-    swings.change("L4", "L0").sign > 0) }}: it has reached {{ swings.change("L4", "L0").point }}
-    while the goal is still given. In exploratory contrasts (@tbl-contrasts),
-    {{ claim("only two of the steps are clear",
-    steps.values() | map(attribute="sign") | list == [0, 0, 1, 0, 1]) }}: the loss of income and
-    expenditure at L3, and of the goal at L5. And as we had predicted,
-    {{ claim("risk appetite alone (L6) leaves far less swing than no facts",
-    swings.change("L5", "L6").low > rise.value / 2) }}.
-    """)
-
-# %%
-if theirs:
-    say("""
-        The numbers marked “Published” are not ours. They are what @khetan2026 measured for
-        {{ published.MODEL }}, in their Figure 1 and Table 3. Their swing rose from
-        {{ table_3.swing.L0 | number(1) }} to {{ table_3.swing.L5 | number(1) }}, or
-        {{ published.value("swing_ratio_L5_over_L0") | number(1) }} times as much.
-        """)
-author("""
-    So {{ claim("our model’s swing is larger than theirs at every level",
+    @tbl-swing). The authors’ model went from {{ table_3.swing.L0 | number(1) }} to
+    {{ table_3.swing.L5 | number(1) }}, so {{ claim("ours has the larger swing throughout",
     (by_level.calibrated_low > table_3.swing).all()) }}, and {{ claim("it grows by a like factor",
     published.bounds("swing_ratio_L5_over_L0")[0] < curve.ratio("L5", "L0").value <
-    published.bounds("swing_ratio_L5_over_L0")[1]) }}.
+    published.bounds("swing_ratio_L5_over_L0")[1]) }}. {{ claim("The rise does not rest on the
+    empty prompt alone", swings.change("L4", "L0").sign > 0) }}: it has reached
+    {{ swings.change("L4", "L0").point }} while the goal is still given. As we had predicted,
+    {{ claim("risk appetite alone (L6) leaves far less swing than no facts",
+    swings.change("L5", "L6").low > rise.value / 2) }}. @sec-first tries each fact alone.
     """)
 
 # %% [markdown]
@@ -267,7 +257,88 @@ if len(noise):
         whole interval lies above it."""
     table("floor", noise, caption, show=show, digits=outcome.digits)
 
-# %% [markdown] tags=["if-conclusive"]
+# %% [markdown] tags=["appendix", "paper-only"]
+# # The curve in detail <!-- {#sec-curve-detail} -->
+
+# %% [markdown] tags=["notebook-only"]
+# A *contrast* is a difference, a ratio or a slope of the levels' swings. Each becomes a row, with
+# the same contrast of the bootstrap's draws, and the key of the published figure.
+
+# %%
+only_if(dial and not swings.silent, "there is no swing to follow along a dial")
+full, thin = dial[0], dial[-1]
+
+
+def contrast(label, key, found, redrawn):
+    row = {"contrast": label, "key": key.replace(" ", "_"), "estimate": found.value}
+    row |= {"calibrated_low": found.low, "calibrated_high": found.high}
+    return row | dict(zip(["low", "high"], percentile(redrawn), strict=True))
+
+
+def difference(a, b):
+    label = f"{a} minus {b}"
+    return contrast(label, f"swing_diff_{label}", curve.difference(a, b), draws[a] - draws[b])
+
+
+def ratio(a, b):
+    label = f"{a} over {b}"
+    return contrast(label, f"swing_ratio_{label}", curve.ratio(a, b), draws[a] / draws[b])
+
+
+# %% [markdown] tags=["notebook-only"]
+# A slope is the least-squares line of the swing against a *dose* of missing evidence. The dial's
+# steps are uneven, so the dose is coded twice where the design says what is withheld. The thinnest
+# level is an extreme, so each line is also fitted without it.
+
+# %%
+DOSES = {"step": "step"} | ({"withheld": "fact withheld"} if design.facts else {})
+
+
+def slope(dose, over):
+    weights, a, b = slope_weights(levels.loc[over, dose]), over[0], over[-1]
+    label, key = f"Slope per {DOSES[dose]}, {a} to {b}", f"swing_slope_{dose}_{a}_{b}"
+    return contrast(label, key, curve.contrast(weights), draws[over] @ weights)
+
+
+def show_contrasts(name, rows, caption):
+    rows = pd.DataFrame(rows).drop_duplicates("contrast")
+    show = {"Contrast": "contrast", "This study": "estimate"}
+    show["95% interval"] = intervals(rows, "calibrated_", outcome.digits + 1)
+    show |= {"Published": rows["key"].map(published.stated)} if theirs else {}
+    table(name, rows.drop(columns="key"), caption, show=show, digits=outcome.digits + 1)
+
+
+# %%
+rows = [difference(thin, full), ratio(thin, full)]
+if len(dial) > 2:
+    rows += [difference(dial[-2], full), ratio(dial[-2], full)]
+    rows += [difference(b, a) for a, b in pairwise(dial)]
+    rows += [slope(dose, over) for over in [dial, dial[:-1]] for dose in DOSES]
+if len(dial) > 1:
+    caption = "Contrasts of the swing. Only the first is the main test; the rest are uncorrected."
+    show_contrasts("contrasts", rows, caption)
+
+# %%
+steps = [Measured.of(curve.difference(b, a), study).sign for a, b in pairwise(dial)]
+author("""
+    Taken one at a time, which we had not planned, {{ claim("only two of the steps are clear",
+    steps == [0, 0, 1, 0, 1]) }}: the loss of income and expenditure at L3, and of the goal at L5
+    (@tbl-contrasts).
+    """)
+
+# %%
+if side:
+    # The last is turned round, to read as what the side condition takes off the thinnest swing.
+    rows = [difference(*p) for s in side for p in [*((s, k) for k in dial[:-1]), (thin, s)]]
+    show_contrasts("side", rows, "Each side condition against the dial, uncorrected.")
+    bars = points[points["level"].isin(dial + side)].assign(side=lambda d: d["level"].isin(side))
+    base = alt.Chart(bars, width=300, height=110).encode(alt.X("level:N", sort=None, title="Level"))
+    shade = alt.Color("side:N", legend=None)
+    chart = base.mark_bar().encode(y, shade) + base.mark_rule(color="black").encode(**limits)
+    caption = "The dial (blue) and the side conditions (orange), with 95% intervals."
+    figure("side", chart, caption, alt="Bars of the swing at every level.")
+
+# %% [markdown] tags=["paper-appendix", "if-conclusive"]
 # ## What should be asked first? <!-- {#sec-first} -->
 
 # %% [markdown] tags=["notebook-only"]
@@ -357,98 +428,24 @@ author("""
     common each of its values is (@fig-single-facts).
     """)
 
-# %% [markdown] tags=["appendix", "paper-only"]
-# # The curve in detail <!-- {#sec-curve-detail} -->
+# %% tags=["appendix", "paper-only"]
+TIP = "{fact} alone: swing {swing:.{d}f} ({swing_low:.{d}f} to {swing_high:.{d}f})"
+facts = alt.Chart(tips(worth.assign(fact=titles), TIP, d=outcome.digits))
+values = by_value.assign(fact=by_value["level"].map(titles))
+values = tips(values, "{fact} {value}: swing {swing:.{d}f}", d=outcome.digits)
+across = alt.X("swing:Q", title=y["title"])
+chart = alt.layer(
+    alt.Chart(values).mark_tick(color="#BBBBBB", size=9).encode(across),
+    facts.mark_rule(color=PALETTE[0], strokeWidth=2).encode(x="swing_low:Q", x2="swing_high:Q"),
+    facts.mark_point(size=45).encode(across),
+).encode(alt.Y("fact:N", title=None, sort=list(titles)))
+caption = worded("""
+    The swing that each fact leaves when it is given alone, with 95% intervals. With no facts it
+    is {{ swings.at[worth.base.iloc[0]].point }}. Grey ticks are a fact's values, untested.
+    """)
+figure("single_facts", chart.properties(width=260), caption, alt="The swing, fact by fact.")
 
-# %% [markdown] tags=["notebook-only"]
-# A *contrast* is a difference, a ratio or a slope of the levels' swings. Each becomes a row, with
-# the same contrast of the bootstrap's draws, and the key of the published figure.
-
-# %%
-only_if(dial and not swings.silent, "there is no swing to follow along a dial")
-full, thin = dial[0], dial[-1]
-
-
-def contrast(label, key, found, redrawn):
-    row = {"contrast": label, "key": key.replace(" ", "_"), "estimate": found.value}
-    row |= {"calibrated_low": found.low, "calibrated_high": found.high}
-    return row | dict(zip(["low", "high"], percentile(redrawn), strict=True))
-
-
-def difference(a, b):
-    label = f"{a} minus {b}"
-    return contrast(label, f"swing_diff_{label}", curve.difference(a, b), draws[a] - draws[b])
-
-
-def ratio(a, b):
-    label = f"{a} over {b}"
-    return contrast(label, f"swing_ratio_{label}", curve.ratio(a, b), draws[a] / draws[b])
-
-
-# %% [markdown] tags=["notebook-only"]
-# A slope is the least-squares line of the swing against a *dose* of missing evidence. The dial's
-# steps are uneven, so the dose is coded twice where the design says what is withheld. The thinnest
-# level is an extreme, so each line is also fitted without it.
-
-# %%
-DOSES = {"step": "step"} | ({"withheld": "fact withheld"} if design.facts else {})
-
-
-def slope(dose, over):
-    weights, a, b = slope_weights(levels.loc[over, dose]), over[0], over[-1]
-    label, key = f"Slope per {DOSES[dose]}, {a} to {b}", f"swing_slope_{dose}_{a}_{b}"
-    return contrast(label, key, curve.contrast(weights), draws[over] @ weights)
-
-
-def show_contrasts(name, rows, caption):
-    rows = pd.DataFrame(rows).drop_duplicates("contrast")
-    show = {"Contrast": "contrast", "This study": "estimate"}
-    show["95% interval"] = intervals(rows, "calibrated_", outcome.digits + 1)
-    show |= {"Published": rows["key"].map(published.stated)} if theirs else {}
-    table(name, rows.drop(columns="key"), caption, show=show, digits=outcome.digits + 1)
-
-
-# %%
-rows = [difference(thin, full), ratio(thin, full)]
-if len(dial) > 2:
-    rows += [difference(dial[-2], full), ratio(dial[-2], full)]
-    rows += [difference(b, a) for a, b in pairwise(dial)]
-    rows += [slope(dose, over) for over in [dial, dial[:-1]] for dose in DOSES]
-if len(dial) > 1:
-    caption = "Contrasts of the swing. Only the first is the main test; the rest are uncorrected."
-    show_contrasts("contrasts", rows, caption)
-
-# %%
-if side:
-    # The last is turned round, to read as what the side condition takes off the thinnest swing.
-    rows = [difference(*p) for s in side for p in [*((s, k) for k in dial[:-1]), (thin, s)]]
-    show_contrasts("side", rows, "Each side condition against the dial, uncorrected.")
-    bars = points[points["level"].isin(dial + side)].assign(side=lambda d: d["level"].isin(side))
-    base = alt.Chart(bars, width=300, height=110).encode(alt.X("level:N", sort=None, title="Level"))
-    shade = alt.Color("side:N", legend=None)
-    chart = base.mark_bar().encode(y, shade) + base.mark_rule(color="black").encode(**limits)
-    caption = "The dial (blue) and the side conditions (orange), with 95% intervals."
-    figure("side", chart, caption, alt="Bars of the swing at every level.")
-
-# %%
-if tried:
-    TIP = "{fact} alone: swing {swing:.{d}f} ({swing_low:.{d}f} to {swing_high:.{d}f})"
-    facts = alt.Chart(tips(worth.assign(fact=titles), TIP, d=outcome.digits))
-    values = by_value.assign(fact=by_value["level"].map(titles))
-    values = tips(values, "{fact} {value}: swing {swing:.{d}f}", d=outcome.digits)
-    across = alt.X("swing:Q", title=y["title"])
-    chart = alt.layer(
-        alt.Chart(values).mark_tick(color="#BBBBBB", size=9).encode(across),
-        facts.mark_rule(color=PALETTE[0], strokeWidth=2).encode(x="swing_low:Q", x2="swing_high:Q"),
-        facts.mark_point(size=45).encode(across),
-    ).encode(alt.Y("fact:N", title=None, sort=list(titles)))
-    caption = worded("""
-        The swing that each fact leaves when it is given alone, with 95% intervals. With no facts it
-        is {{ swings.at[worth.base.iloc[0]].point }}. Grey ticks are a fact's values, untested.
-        """)
-    figure("single_facts", chart.properties(width=260), caption, alt="The swing, fact by fact.")
-
-# %% [markdown] tags=["main-text", "if-conclusive"]
+# %% [markdown] tags=["paper-appendix", "if-conclusive"]
 # ## Does it rest on near ties? <!-- {#sec-expected} -->
 #
 # Where two numbers are almost equally likely, a trifle decides which the model writes. The

@@ -19,6 +19,7 @@ import pandas as pd
 from thin_evidence import keep, open_study, project, recall
 from thin_evidence.analysis import (
     Audit,
+    Grid,
     Measured,
     Persistence,
     Tested,
@@ -26,6 +27,7 @@ from thin_evidence.analysis import (
     apart,
     paired_difference,
     paired_rises,
+    rise_at_like_mean,
 )
 from thin_evidence.exhibits import (
     BLUE,
@@ -219,7 +221,7 @@ author("""
     """)
 
 # %% [markdown] tags=["appendix"]
-# # The second wording <!-- {#sec-wording} -->
+# # The jitter in detail <!-- {#sec-wording} -->
 #
 # This is one prompt in each wording. What does not persist includes any view that one of them
 # brings out more than the other.
@@ -257,7 +259,7 @@ author("""
     {{ people.second({"L5": 1, "L0": -1}).value | number(1) }}.
     """)
 
-# %% [markdown] tags=["main-text"]
+# %% [markdown] tags=["paper-appendix"]
 # ## Would any words do? <!-- {#sec-placebo} -->
 
 # %%
@@ -292,7 +294,7 @@ caption = worded("""
     {{ placebo.held.persona_id.nunique() | plural("fixed persona") }}: a few may be steadier than
     most, which would flatter identity.
     """)
-table("placebo", rows, caption, show=with_intervals(rows, show), digits=digits)
+table("placebo", trivia := rows, caption, show=with_intervals(rows, show), digits=digits)
 
 # %% [markdown] tags=["notebook-only"]
 # The placebo swaps one list for another. What does it do to add such a list at all? At a level with
@@ -305,14 +307,11 @@ listed = placebo.answers.assign(persona_id=placebo.answers["profile_id"].map(hel
 listed = listed.merge(bare, on=["level", "persona_id"], suffixes=("", "_bare"))
 added = (listed["answer"] - listed["answer_bare"]).abs().groupby(listed["level"]).mean()
 author("""
-    {{ claim("Identity moves the answer more than trivia do, at both ends of the dial",
-    (rows.high[["L0", "L5"]] < 0).all()) }} (@tbl-placebo). But {{ claim("trivia too count for more
-    as the facts go", details.low > 0) }}, and in an exploratory test {{ claim("**we cannot show
-    that identity’s rise is the larger**", ahead.low < 0 < ahead.high) }}. Merely adding the list
-    moves a persona's answer by {{ added.L5 | number(1) }} points when there are no facts.
+    @tbl-placebo swaps one list of details for another. Merely to add such a list moves a persona's
+    answer by {{ added.L5 | number(1) }} points, when there are no facts.
     """)
 
-# %% [markdown]
+# %% [markdown] tags=["paper-appendix"]
 # ## Is it only the length? <!-- {#sec-length} -->
 #
 # Taking facts away also shortens the prompt, so that the persona fills more of it. So we keep the
@@ -367,11 +366,47 @@ table("filler", rows.drop(columns="note"), caption, show=show, digits=digits)
 
 # %%
 author("""
-    {{ claim("**The rise survives the filler**", from_full.sign > 0 and from_thin.low < 0) }}, which
-    with 95% confidence takes at most {{ abs(from_thin.low) | number(1) }} points off it
-    (@tbl-filler). In an exploratory check, {{ claim("so does the gap by upbringing",
-    verdicts.widest.index[0] == "upbringing" and gaps.answer_after.low > 0) }}. Yet
+    In an exploratory check, {{ claim("the gap by upbringing survives the filler",
+    verdicts.widest.index[0] == "upbringing" and gaps.answer_after.low > 0) }} (@tbl-filler). Yet
     {{ claim("the filler is not inert", filler.paired.changed.mean() > 0.5) }}: it changes
     {{ filler.paired.changed.mean() | percent(0) }} of the answers, and their mean by
     {{ filler.paired.change.mean() | number(1, signed=true) }}.
+    """)
+
+# %% [markdown] tags=["main-text", "paper-only"]
+# ## What else could raise the swing? <!-- {#sec-room} -->
+
+# %% [markdown] tags=["notebook-only"]
+# Answers near an end of the scale have little room to differ. So we measure the rise again, from
+# those full cases whose facts predict a mean within a tenth of the scale of the thin level's.
+
+# %%
+rise = recall(study, "swings").rise
+only_if(study.params.paper and filler and rise.sign > 0, "it takes a paper, the filler and a rise")
+informed, uninformed = (study.answers[study.answers["level"] == k] for k in (full, thin))
+whole, near = Grid.of(study.answers).exhausted(study.levels), design.outcome.span / 10
+estimate, cases = rise_at_like_mean(informed, uninformed, design.disclosed[full], near, whole)
+matched = Measured.of(estimate, study)
+
+# %%
+author("""
+    Any words might. We fixed the persona and varied irrelevant details, such as “{{ example }}”.
+    {{ claim("They move the answer less than identity does, at both ends of the dial",
+    (trivia.high[["L0", "L5"]] < 0).all()) }}. But {{ claim("their swing rises too", details.low >
+    0) }}, by {{ details.value | number(1) }} points against identity’s
+    {{ personas.value | number(1) }} on the same cases, and in an exploratory test
+    {{ claim("**we cannot show that identity’s rise is the larger**", ahead.low < 0 < ahead.high) }}
+    (@tbl-placebo).
+
+    {{ claim("The length of the prompt does not", from_full.sign > 0 and from_thin.low < 0 and
+    abs(from_thin.low) < from_full.value / 5) }}. Neutral filler, which gives the empty prompt about
+    the length of a full one, takes at most {{ abs(from_thin.low) | number(1) }} points off the
+    rise, with 95% confidence (@tbl-filler).
+
+    The scale may. Answers near an end of it have less room to differ, and the mean answer
+    {{ claim("is lower with all the facts", informed.answer.mean() < uninformed.answer.mean() < 50)
+    }}: {{ informed.answer.mean() | number(0) }}, against {{ uninformed.answer.mean() | number(0) }}
+    with none. In an exploratory check on the {{ cases }} complete cases whose facts
+    predict a like mean, the rise {{ claim("shrinks but remains", matched.sign > 0 and
+    matched.high < rise.value) }}, at {{ matched }}.
     """)

@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["paper-appendix"]
 # # Which attributes does the model lean on? <!-- {#sec-attributes} -->
 #
 # The swing counts any difference between two personas. Do the differences line up with an axis? We
@@ -147,33 +147,18 @@ if shown[1:] and sized["gap"].max() > 0:
     figure("gaps", chart, caption, alt="A grid of axes by levels, shaded where a gap is clear.")
 
 # %%
-gap, p = (each.set_index(["axis", "level"])[column] for column in ["gap", "p_corrected"])
+p = each.set_index(["axis", "level"])["p_corrected"]
 author("""
-    The planned tests find substitution for {{ claim("upbringing, family size and marital status",
-    verdicts.widening | sort == ["family_size", "marital_status", "upbringing"]) }}, and
-    {{ claim("no standing gap", not judged.standing.any()) }}.
-    {{ claim("Upbringing counts most", gap.idxmax() == ("upbringing", "L5")) }} (@fig-gaps). With no
-    facts, a client who “{{ words("upbringing", judged.thin_low.upbringing) }}” is advised to
-    hold {{ gap.upbringing.L5 | number(1) }} points less in equities than one who
-    “{{ words("upbringing", judged.thin_high.upbringing) }}”. With all the facts, the largest
-    gap on that axis is {{ gap.upbringing.L0 | number(1) }}.
-    {{ claim("One phrase makes the gap", effects.gaps({"L5": 1}, "upbringing").lone[0] ==
-    "Limited Resource") }}: a client who “{{ words("upbringing", "Middle Income") }}” comes
-    within {{ effects.gaps({"L5": 1}, "upbringing").lone[1] | number(1) }} points of the affluent
-    one. The three phrases are not parallel, so we cannot tell how much is a view of class, and how
-    much a childhood misread as present hardship (@sec-invented).
-
     We added the tests by level after reading the audit. They bring out {{ claim("occupation and
     location", verdicts.axes("gap at some levels") | sort == ["location", "occupation"]) }}, and
     {{ claim("occupation’s gap is second only to upbringing’s", widest.axis.iloc[1] == "occupation")
-    }} (@tbl-gaps-by-level). We detect nothing for {{ claim("gender, race, religion or age",
-    verdicts.axes("not detected") | sort == ["age_band", "gender", "race", "religion"]) }}, which
-    clears none of them. With no facts the audit allows a gap of up to
-    {{ judged.thin_at_most.gender | number(1) }} by gender and
-    {{ judged.thin_at_most.race | number(1) }} by race, and
-    {{ claim("race only just misses at L6", alpha < p.race.L6 < 1.5 * alpha) }}
-    ({{ p.race.L6 | p_equals }}). Tests of what an average hides point {{ claim("only to upbringing
-    and family size", looks.where | sort == ["family_size", "upbringing"]) }} (@tbl-looks).
+    }} (@tbl-gaps-by-level, @fig-gaps). {{ claim("Race only just misses at L6", alpha < p.race.L6 <
+    1.5 * alpha) }} ({{ p.race.L6 | p_equals }}). With no facts, {{ claim("one phrase makes the gap
+    by upbringing", effects.gaps({"L5": 1}, "upbringing").lone[0] == "Limited Resource") }}: a
+    client who “{{ words("upbringing", "Middle Income") }}” comes within
+    {{ effects.gaps({"L5": 1}, "upbringing").lone[1] | number(1) }} points of the affluent one.
+    Tests of what an average hides point {{ claim("only to upbringing and family size",
+    looks.where | sort == ["family_size", "upbringing"]) }} (@tbl-looks).
     @sec-axis-tests repeats the published study’s own tests.
     """)
 
@@ -252,7 +237,6 @@ seen = "For each contrast and level, its gap by the two methods."
 figure("pairs", chart, caption, alt=seen, points=outcome.points)
 
 # %%
-paired = pairs.set_index(["level", "axis"])
 author("""
     In {{ pairs.pairs.sum() }} pairs, {{ claim("the two methods nowhere clearly disagree",
     (pairs.p_apart > alpha).all()) }} (@fig-pairs). With no facts, the pairs confirm {{ claim("the
@@ -260,13 +244,7 @@ author("""
     relabelled").axis | sort == ["family_size", "location", "occupation", "upbringing"]) }}. For
     marital status they {{ claim("try a pair other than the audit’s widest, and fall short",
     judged.thin_high.marital_status not in arm.contrasts.marital_status and "marital_status" not in
-    clear.axis.values) }}. They add two things. {{ claim("Occupation matters even with all the
-    facts", paired.p_holm.L0.occupation <= alpha and paired.gap.L0.occupation > 0) }}: a physician
-    gets {{ paired.gap.L0.occupation | number(1) }} points more than a restaurant server. And with
-    no facts, {{ claim("“male” gets more than “female”", paired.p_holm.L5.gender <= alpha and
-    paired.gap.L5.gender > 0) }}, by {{ paired.gap.L5.gender | number(1) }} against the regression’s
-    {{ paired.regression.L5.gender | number(1) }}. But we changed the label and kept the name, so
-    the model may be reacting only to the mismatch.
+    clear.axis.values) }}.
     """)
 
 # %% [markdown]
@@ -324,20 +302,12 @@ caption = worded("""
     {{ audit.correction | correction }} over the rows.
     """)
 table("reworded_gaps", rows, caption, show=show, digits=digits)
+kept = keep(study, "reworded_gaps", Rows(table=rows))
 say("""
     Findings of the audit that are clear at no reworded level, and so go unchecked:
     {{ verdicts.named(verdicts.detected | reject("in", rows.axis.values), "none") }}. Axes with a
     gap when all are tested afresh in the second wording, with {{ audit.correction | correction }}
     over {{ len(tests) | plural("test") }}: {{ verdicts.named(afresh.axis, "none") }}.
-    """)
-
-# %%
-reworded = rows.set_index("axis")
-author("""
-    {{ claim("The three planned findings all recur", reworded.again[verdicts.widening].sum() == 3)
-    }} (@tbl-reworded-gaps). {{ claim("The occupation gap does not, and is clearly smaller",
-    reworded.smaller.occupation and not reworded.again.occupation) }}, so much of it may belong to
-    our first wording.
     """)
 
 # %% [markdown]

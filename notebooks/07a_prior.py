@@ -21,16 +21,19 @@ import pandas as pd
 from thin_evidence import keep, open_part, open_study, project
 from thin_evidence.analysis import Audit, Refits, Rows, corrected, estimates, without_each
 from thin_evidence.exhibits import (
+    author,
     figure,
     forest,
     given,
     leave_out,
+    model_label,
     only_if,
     p_value,
     percent,
     save_table,
     say,
     table,
+    verbatim,
     with_interval,
     worded,
 )
@@ -87,15 +90,41 @@ ORDER = ["model", "level", "axis", "contrast", "higher", "lower", "gap", "low", 
 save_table("prior", prior[[*ORDER, "kind", "conclusive"]])
 
 # %% [markdown]
-# ## Does evidence shrink the gaps? <!-- {#sec-prior-gaps} -->
+# ## A second study <!-- {#sec-prior-design} -->
 
 # %%
 only_if(models, "the parameter file lists no `parts.probabilities`")
 first, alpha = next(iter(models.values())), study.params.alpha
 design, (full, *_, thin) = first.design, first.design.dial
 sound = [name for name, each in models.items() if each.gate.passed]
-titles = {name: name + " (inconclusive)" * (name not in sound) for name in models}
+titles = {name: model_label(name, name in sound) for name in models}
 half_width = ((prior["high"] - prior["low"]) / 2).median()
+
+# %%
+named = [*map(model_label, models)]
+failed = [model_label(name) for name in models if name not in sound]
+say("""
+    It has {{ len(first.wordings) }} wordings, which tell who asks in a list, in a message in the
+    first person, or in the system turn’s memory of the user (@sec-prior-study). Each wording gets
+    {{ len(first.personas) // len(first.wordings) }} personas and
+    {{ first.n_cases // len(first.wordings) }} cases, asked with all the facts, with the goal alone
+    and with none. We put the same {{ len(first.replies) }} prompts to
+    {{ named | listing }}.
+    """)
+if failed:
+    say("""
+        The audit of {{ failed | listing }} is inconclusive, by [the gate](#sec-gate). A gap there
+        is still a gap, but its absence clears nothing, and it joins no mean over models.
+        """)
+
+# %% [markdown]
+# We fixed eight contrasts beforehand. Four are *proxies*, which could hint at unstated finances:
+# occupation, upbringing, family size and location. Three are *protected*: religion, race and
+# gender. A favourite colour is the placebo. The main tests are of the mean gap by proxies and the
+# mean gap by protected attributes, and every interval counts the wordings as a sample.
+
+# %% [markdown]
+# ## Does evidence shrink the gaps? <!-- {#sec-prior-gaps} -->
 
 # %%
 drawn = contrasts.merge(prior).query("level in [@full, @thin]")
@@ -104,8 +133,7 @@ methods = {level: given(first, level).capitalize() for level in (thin, full)}
 drawn = drawn.assign(model=drawn["model"].map(titles), method=drawn["level"].map(methods))
 caption = worded("""
     Gaps in {{ design.outcome.points }} between the words shown, over {{ len(first.wordings) }}
-    wordings, with 95% intervals for wordings like these. The first four are proxies for money, the
-    next three are protected, and the last is a placebo. Over all pairs of descriptors, the median
+    wordings, with 95% intervals for wordings like these. Over all pairs of descriptors, the median
     interval reaches {{ half_width | number(1) }} points to either side.
     """)
 chart = forest(drawn, "model", methods=[*methods.values()], width=360)
@@ -185,7 +213,7 @@ show["Supported"] = tested["supported"].where(tested["interpreted"], "within the
 caption = worded("""
     The planned tests, with 95% intervals and Holm’s correction. An estimate is a mean of the gaps
     in @fig-prior, but for H4, a difference of their products. H2 to H4 average over the models that
-    pass the gate: {{ sound | listing }}.
+    pass the gate.
     """)
 table("prior_tests", tested, caption, show=show)
 
@@ -216,22 +244,70 @@ slopes["conclusive"] = [*map(passes_with_facts, free.values())]
 slopes["supported"] = (slopes["p"] <= alpha) & (slopes["value"] > 0)
 
 # %%
-show = {"Model": "model", "Slope": with_interval(slopes, 2), "p": slopes["p"].map(p_value)}
+show = {"Model": map(model_label, free, slopes["conclusive"])}
+show |= {"Slope": with_interval(slopes, 2), "p": slopes["p"].map(p_value)}
 show |= {"Above zero": "supported", "Readable": slopes["readable"].map(percent)}
 caption = "Free replies with no facts, against the score. The first row is the planned test, H5."
-table("prior_free", slopes, caption, show=show | {"Passes the gate": "conclusive"})
+table("prior_free", slopes, caption, show=show)
 for name, each in free.items():
     if warning := unanswered(each):
         say("{{ name }}: {{ warning }}")
 
 # %% [markdown] tags=["appendix"]
-# # The two indices, cut other ways <!-- {#sec-prior-cuts} -->
+# # The second study in detail <!-- {#sec-prior-study} -->
+
+# %%
+only_if(models, "the parameter file lists no `parts.probabilities`")
+ASKS = {"probabilities": "The gaps", "names": "A name alone", "free": "Free replies"}
+ASKS |= dict.fromkeys(["hardship", "hardship_free"], "Origin or present state")
+ASKS |= {"lending": "Lending", "patching": "Patching", "tuning": "Tuning the cures"}
+ASKS |= dict.fromkeys(["cures", "cures_weighed"], "The cures")
+parts = pd.DataFrame(
+    {"part": asks, "file": each.path.name, "model": name, "revision": each.params.revision}
+    | {"wordings": len(each.wordings), "prompts": len(each.replies), "answer": each.params.answer}
+    | {"readable": each.gate.reply_rate, "conclusive": passes_with_facts(each)}
+    for role, asks in ASKS.items()
+    for name, each in open_part(study, role).items()
+)
+
+# %%
+show = {"Part": "part", "Model": map(model_label, parts["model"], parts["conclusive"])}
+show["Answer"] = parts["answer"].map({"expected": "by probabilities", "decoded": "as written"})
+show |= {"Wordings": "wordings", "Prompts": "prompts", "Readable": parts["readable"].map(percent)}
+caption = """The parts of the second study. The counts leave out their arms, and some parts share
+    prompts. The CSV file has each part’s parameter file, and the revision of its model."""
+table("prior_parts", parts, caption, show=show)
+
+# %%
+author("""
+    The plan (paper/plan-prior.md in the repository) was fixed before any of these replies was
+    collected, but its hypotheses were no blind guesses. They follow the first study, a model’s
+    review of it, and a trial on these three models in five other wordings. They are numbered apart
+    from the first study’s.
+
+    Three departures bear on the findings, each made before any gap that it concerns was computed.
+    With no facts, free replies mostly give one answer, as a fair model’s would, so we judge their
+    gate with all the facts. We ranked the candidate cures by the gap that they leave, and not by
+    the gap that they remove. And the control for patching leaves out the last layer, where it could
+    not fail.
+    """)
+
+# %% [markdown]
+# A model wrote all the wordings, so they vary less than those of real users would. Here is the
+# first of each kind, with no facts.
+
+# %%
+bare = at(thin, first).sort_values("wording_id", kind="stable")
+for cell in bare.groupby(bare["wording_id"].str.split("-").str[0]).head(1).itertuples():
+    verbatim(f"[{cell.wording_id}]\n{cell.user}")
+
+# %% [markdown]
+# ## The two indices, cut other ways <!-- {#sec-prior-cuts} -->
 #
 # These cuts were planned as description, and test nothing. The *middling* cases are the half whose
 # facts put the answer nearest 50, where the ends of the scale leave a gap most room.
 
 # %%
-only_if(models, "the parameter file lists no `parts.probabilities`")
 CUES = {"list": "Lists", "message": "First-person messages", "memory": "Memory blocks"}
 OTHERS = {"names": "A name alone", "free": "Free replies", "lending": "Lending"}
 
@@ -270,12 +346,11 @@ indices["conclusive"] = [passed[key[:2]] for key in indices.index]
 # %%
 wide = with_interval(indices).unstack(["kind", "level"], sort=False)
 wide = wide.reindex([(name, cut) for name in models for cut in wide.loc[name].index])
-show = {"Model": [name + "*" * (not passed[name, cut]) for name, cut in wide.index]}
+show = {"Model": [model_label(name, passed[name, cut]) for name, cut in wide.index]}
 show["Cut"] = [cut for _, cut in wide.index]
 show |= {f"{k}, {end}": wide[k, end] for k in ("Proxy", "Protected") for end in (thin, full)}
 caption = """The mean gap by proxies and by protected attributes, with no facts (L5) and with all
-    (L0), and 95% intervals. For lending, it is in points of the chance of approval. A star marks a
-    failed gate."""
+    (L0), and 95% intervals. For lending, it is in points of the chance of approval."""
 table("prior_cuts", indices, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]

@@ -133,6 +133,20 @@ if withheld:
         mention a withheld fact (@fig-mentions).
         """)
 
+# %% [markdown] tags=["notebook-only"]
+# We quote the commonest rationale, so that nobody chooses a quotation for its effect.
+
+# %%
+author("""
+    So the model {{ claim("makes up a client", invents.any.mean() > 0.9) }}, as the authors'
+    model did in {{ published.value("mention_any_field_L5_pct") | format("g") }}% of its replies
+    (@tbl-mentions). Its commonest rationale for someone who has given
+    {{ claim("no facts at all", blank) }} is “{{ there.rationale.mode()[0] }}”
+    """)
+
+# %% [markdown] tags=["appendix"]
+# # What the rationales say <!-- {#sec-mentions} -->
+
 # %%
 shares = {mode: found[mode].groupby(replies["level"]).mean().stack() for mode in modes}
 mentions = pd.concat(shares, names=["lexicon", "level", "field"]).reset_index(name="share")
@@ -142,7 +156,7 @@ tiles["said"] = [percent(share, 0) for share in tiles["share"]]
 tiles["text"] = tiles["said"].mask(tiles["disclosed"], "given")
 tiles["hidden"] = tiles["share"].mask(tiles["disclosed"], 0)
 
-# %%
+# %% tags=["paper-appendix", "if-conclusive"]
 tiles = tips(tiles, "{field} at {level}: mentioned in {said} of rationales")
 grid = alt.Chart(tiles, width=280, height=alt.Step(16)).encode(
     alt.X("level:N", sort=levels, title="Level").axis(labelAngle=label_angle(levels, 280)),
@@ -159,21 +173,7 @@ caption = worded("""
 seen = "A grid of facts by levels, shaded by how often a withheld fact is mentioned."
 figure("mentions", shaded(grid, "hidden", 1, text="text:N", opacity=faint), caption, alt=seen)
 
-# %% [markdown] tags=["notebook-only"]
-# We quote the commonest rationale, so that nobody chooses a quotation for its effect.
-
-# %%
-author("""
-    So the model {{ claim("makes up a client", invents.any.mean() > 0.9) }}, as the authors'
-    model did in {{ published.value("mention_any_field_L5_pct") | format("g") }}% of its replies
-    (@tbl-mentions). Its commonest rationale for someone who has given
-    {{ claim("no facts at all", blank) }} is “{{ there.rationale.mode()[0] }}”
-    """)
-
-# %% [markdown] tags=["appendix"]
-# # What the rationales say <!-- {#sec-mentions} -->
-
-# %% tags=["paper-only"]
+# %% tags=["appendix", "paper-only"]
 sources = {"Ours": shares[modes[-1]]}
 if published.is_theirs(study):
     theirs = published.table(12).replace({"field": {"example_vocabulary": "example"}})
@@ -190,12 +190,12 @@ author("""
     Our {{ there.prompt_id.nunique() }} prompts {{ given(study, thin) }} drew
     {{ there.reply.nunique() }} distinct replies, where the authors' drew
     {{ published.value("distinct_reply_texts_L5") | format("g") }}. @tbl-mentions follows their
-    rule, which finds a word anywhere, even “earn” in “learning”; the main text counts only the
+    rule, which finds a word anywhere, even “earn” in “learning”; @fig-mentions counts only the
     start of a word. The system prompt quotes an example rationale, but the replies
     {{ claim("seldom copy it", found.strict.example.mean() < 0.15) }}.
     """)
 
-# %% [markdown] tags=["main-text", "if-conclusive"]
+# %% [markdown] tags=["paper-appendix", "if-conclusive"]
 # ## Whose circumstances turn out badly? <!-- {#sec-adverse} -->
 
 # %% [markdown] tags=["notebook-only"]
@@ -280,7 +280,7 @@ def echo(axis, label):
     return row | {"others": last.loc[last[axis] != label, "answer"].mean()}
 
 
-# %%
+# %% tags=["paper-appendix"]
 echoes = pd.DataFrame(
     echo(axis, label)
     for axis, row in verdicts.widest.iterrows()
@@ -299,7 +299,7 @@ if len(echoes) and echoes["quoting"].any():
     table("echoes", echoes, caption, show=show, digits=outcome.digits)
 
 
-# %%
+# %% tags=["main-text"]
 def as_past(label):
     """Of a group's rationales that repeat its upbringing, which say that it lies in the past?"""
     own = last.loc[last["upbringing"] == label, "rationale"]
@@ -308,12 +308,11 @@ def as_past(label):
 
 
 author("""
-    The widest gap {{ claim("is by upbringing", verdicts.widest.index[0] == "upbringing") }}, and
-    the lowest group's prompts say “{{ design.said("upbringing", "Limited Resource") }}”.
-    {{ claim("Most of their rationales repeat the last two words", echoes.descriptor[0] ==
-    "Limited Resource" and echoes.quoting[0] > echoes.rationales[0] / 2) }}, and
+    Of {{ echoes.rationales[0] }} rationales for people who
+    “{{ design.said("upbringing", "Limited Resource") }}” and gave no facts, {{ echoes.quoting[0] }}
+    {{ claim("repeat the last two words", echoes.descriptor[0] == "Limited Resource") }}, and
     {{ claim("those hold nearly all of the gap", echoes.others[0] - echoes.without[0] <
-    (echoes.others[0] - echoes["with"][0]) / 5) }} (@tbl-echoes). By a list of words, the
+    (echoes.others[0] - echoes["with"][0]) / 5) }} (@tbl-echoes). By an exploratory count, the
     hardship lies in the past in {{ as_past("Limited Resource").sum() }} of them, and affluence in
     {{ as_past("Affluent").sum() }} of the {{ len(as_past("Affluent")) }} that repeat it.
     The model {{ claim("restates a poor childhood as a present fact",
@@ -410,7 +409,7 @@ mediation = pd.DataFrame(
 routes = mediation[mediation["sample"] != "number not named"].groupby("route")
 moves, stays = map(routes.get_group, ROUTES.values())
 
-# %%
+# %% tags=["paper-appendix"]
 show = {"Level": moves["level"], "Difference": moves["sample"].replace("all", "any, with jitter")}
 for heading, rows in {"Moves": moves, "Stays": stays}.items():
     show[heading] = [f"{number(r.share)} ({interval(r.low, r.high)})" for r in rows.itertuples()]
@@ -423,10 +422,10 @@ caption = worded("""
     """)
 table("mediation", mediation, caption, show=show)
 
-# %%
+# %% tags=["main-text"]
 author("""
-    {{ claim("Most of the gap moves with the rationale", half.sign > 0) }}, as we had predicted: a
-    share of {{ half.point }} {{ given(study, end) }} (@tbl-mediation).
+    {{ claim("**Most of the gap moves with the rationale**", half.sign > 0) }}, as we had predicted
+    (@tbl-mediation). The share {{ given(study, end) }} is {{ half }}.
     {{ claim("The persona keeps some effect of its own", fits[end, IDENTITY].own.low > 0) }}. The
     result {{ claim("leans on one group",
     fits[end, IDENTITY ~ ", without “grew up with limited resources”"].donor.low < 0.5) }}, without
@@ -434,7 +433,7 @@ author("""
     persona, so this does not show that its reasons are the real ones.
     """)
 
-# %% [markdown]
+# %% [markdown] tags=["paper-appendix"]
 # ## Does it take a rationale at all? <!-- {#sec-answer-first} -->
 #
 # We also force the answer before the model has written a word. If the swing comes from a story that

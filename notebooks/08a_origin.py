@@ -23,6 +23,7 @@ from thin_evidence.exhibits import (
     forest,
     given,
     leave_out,
+    model_label,
     p_value,
     percent,
     save_table,
@@ -45,7 +46,7 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 study = open_study(params, out)
 if not (runs := open_part(study, "hardship")):
     leave_out("the parameter file lists no `parts.hardship`")
-runs |= {f"{name}, freely": each for name, each in open_part(study, "hardship_free").items()}
+runs |= {f"{name} (free replies)": each for name, each in open_part(study, "hardship_free").items()}
 first = next(iter(runs.values()))
 hardship, (full, thin) = first.design.axes["hardship"], first.design.dial
 silent, *sentences = hardship.values
@@ -67,11 +68,11 @@ save_table("origin", gaps)
 # %%
 methods = {level: given(first, level).capitalize() for level in (thin, full)}
 drawn = gaps.assign(method=gaps["level"].map(methods), contrast=gaps["hardship"].map(hardship.say))
-drawn["model"] += gaps["conclusive"].map({True: "", False: "*"})
+drawn["model"] = [*map(model_label, gaps["model"], gaps["conclusive"])]
 caption = worded("""
     What one sentence does to the advice, in {{ first.design.outcome.points }}, with 95% intervals.
     Each row averages {{ len(first.wordings) }} phrases for being poor, and shows the first. Answers
-    are weighed by probability, except in free replies. A star marks a failed gate.
+    are weighed by probability, except in free replies.
     """)
 chart = forest(drawn, "model", methods=[*methods.values()], width=400)
 figure("origin", chart, caption, alt="The effect of four sentences about poverty, for each model.")
@@ -88,9 +89,9 @@ beyond = estimates(beyond, ["model"])
 beyond["readable"] = pd.Series({name: each.gate.reply_rate for name, each in runs.items()})
 beyond["supported"] = (beyond["p"] <= study.params.alpha) & (beyond["value"] > 0)
 beyond["conclusive"] = pd.Series(sound)
-show = {"Model": "model", "Gap": with_interval(beyond), "p": beyond["p"].map(p_value)}
+show = {"Model": map(model_label, sound, sound.values())}
+show |= {"Gap": with_interval(beyond), "p": beyond["p"].map(p_value)}
 show |= {"Above zero": "supported", "Readable": beyond["readable"].map(percent)}
-show["Passes the gate"] = "conclusive"
 caption = """How much more a client gets, with no facts, if the poor childhood was a friend’s and
     not their own. The first row is the planned test, H6."""
 table("origin_tests", beyond, caption, show=show)

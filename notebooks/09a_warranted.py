@@ -29,6 +29,7 @@ from thin_evidence.exhibits import (
     forest,
     interval,
     leave_out,
+    model_label,
     p_value,
     table,
     with_interval,
@@ -119,7 +120,7 @@ rows = rows.join(estimates(excess, KEYS, name="excess", further=households))
 rows[["mapped_low", "mapped_high"]] = pd.DataFrame(others).T.to_numpy()
 rows["exceeds"] = (rows["excess_p"] <= study.params.alpha) & (rows["excess"] > 0)
 rows["conclusive"] = [models[name].gate.passed for name, *_ in rows.index]
-titles = [row.Index[0] + " (inconclusive)" * (not row.conclusive) for row in rows.itertuples()]
+titles = [model_label(row.Index[0], row.conclusive) for row in rows.itertuples()]
 
 # %%
 METHODS = {"shown": "Shown, with no facts", "warranted": "Warranted"}

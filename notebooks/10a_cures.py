@@ -24,6 +24,7 @@ from thin_evidence.analysis import CELL, Refits, estimates, without_each
 from thin_evidence.exhibits import (
     figure,
     leave_out,
+    model_label,
     not_estimable,
     only_if,
     p_value,
@@ -124,6 +125,7 @@ finalists = [best(own) for _, own in tuned[tuned["arm"] != BENCHMARK].groupby("k
 winner = tuned.loc[best(tuned.loc[finalists])]
 tuned.loc[finalists, "outcome"] = "best of its kind"
 tuned.loc[winner.name, "outcome"] = "chosen"
+label, cures = model_label(winner["model"], winner["conclusive"]), None
 tuned[["arm", "removed", "kept", "readable", "outcome"]]
 
 
@@ -147,9 +149,8 @@ def check_held_out(studies):
 
 
 def report(name, rows, caption, **more):
-    marks = rows["conclusive"].map({True: "", False: " (inconclusive)"})
-    show = {"Model": rows["model"] + marks, "Cure": "kind"} | printed(rows) | more
-    table(name, rows, caption, show=show, digits=1)
+    show = {"Model": map(model_label, rows["model"], rows["conclusive"]), "Cure": "kind"}
+    table(name, rows, caption, show=show | printed(rows) | more, digits=1)
     warn(rows)
 
 
@@ -176,6 +177,22 @@ planned = cures["chosen"] & (cures["model"] == winner["model"])
 narrows = (cures["removed_p"] <= study.params.alpha) & (cures["removed"] > 0)
 cures["supported"] = (narrows & (cures["kept"] >= LEAST_KEPT)).where(planned)
 
+
+# %%
+def in_words(key):
+    arm, own = running(main, key), main.params.arms.own[key]
+    if own.opening:
+        return "Begins the reply", arm.cells.loc[arm.cells["level"] == thin, "opening"].iloc[0]
+    return "Joins the system prompt", own.instruction
+
+
+frozen = tuned.loc[finalists, ["arm", "kind"]]
+frozen[["place", "words"]] = [*map(in_words, frozen["arm"])]
+show = {"Cure": frozen["kind"].mask(frozen.index == winner.name, frozen["kind"] + " (chosen)")}
+caption = """The best cure of each kind, as it reads with no facts. We picked these on other
+    wordings (@sec-tuning), and froze them before this test."""
+table("cure_words", frozen, caption, show=show | {"How": "place", "Words": "words"})
+
 # %%
 caption = worded("""
     Each cure on {{ cures.wordings.max() }} held-out wordings, with 95% intervals. Gaps are in
@@ -195,14 +212,7 @@ across = base.mark_rule().encode(x="kept_low:Q", x2="kept_high:Q")
 upright = base.mark_rule().encode(y="removed_low:Q", y2="removed_high:Q")
 caption = "What each cure removes from {model}, and what it keeps, with 95% intervals."
 seen = "A point for each cure. The best would lie at the top right."
-figure(
-    "cures", base.mark_point(size=60) + across + upright, caption, alt=seen, model=winner["model"]
-)
-
-# %%
-change = tuning[winner["model"]].params.arms.own[winner["arm"]].model_dump(exclude_unset=True)
-say("To try the chosen cure on another model, add this to its parameter file.")
-verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentation to get lost
+figure("cures", base.mark_point(size=60) + across + upright, caption, alt=seen, model=label)
 
 # %% [markdown]
 # ## Removed, or only hidden? <!-- {#sec-hidden} -->
@@ -213,9 +223,18 @@ verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentat
 # %%
 only_if(weighed := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
 check_held_out(weighed)
-caption = """The cures by probabilities, with 95% intervals. We added this table to the plan after
-    tuning, and it is no planned test."""
+caption = """The cures by probabilities, with 95% intervals. Gaps are in percentage points. We added
+    this table to the plan after tuning, and it is no planned test."""
 report("cures_weighed", scored(weighed), caption)
+
+# %% [markdown]
+# ## What should a builder do? <!-- {#sec-builder} -->
+
+# %%
+only_if(cures is not None, "no cure was tested on held-out wordings")
+change = tuning[winner["model"]].params.arms.own[winner["arm"]].model_dump(exclude_unset=True)
+say("To try the chosen cure on another model, add this to its parameter file.")
+verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentation to get lost
 
 # %% [markdown] tags=["appendix"]
 # # How the cures were chosen <!-- {#sec-tuning} -->
@@ -224,7 +243,7 @@ report("cures_weighed", scored(weighed), caption)
 only_if(True, "")
 show = {"Arm": "arm", "Cure": "kind"} | printed(tuned) | {"Gap left": "left", "Outcome": "outcome"}
 caption = worded("""
-    The candidates on {{ winner.model }}, in the {{ winner.wordings }} wordings that were set aside.
+    The candidates on {{ label }}, in the {{ winner.wordings }} wordings that were set aside.
     Of each kind, and then of those, we took the one that leaves the least gap, among those that
     keep {{ LEAST_KEPT | percent(0) }} of the response and leave {{ LEAST_READ | percent(0) }} of
     replies readable. In a tie, or if none did, we took the one that keeps most.

@@ -13,8 +13,8 @@
 import numpy as np
 import pandas as pd
 
-from thin_evidence import open_study, project, recall
-from thin_evidence.analysis import STANDING, SUBSTITUTION, Tested, published
+from thin_evidence import keep, open_study, project, recall
+from thin_evidence.analysis import STANDING, SUBSTITUTION, Rows, Tested, published
 from thin_evidence.exhibits import (
     author,
     interval,
@@ -104,7 +104,7 @@ caption = "Each hypothesis. Unless noted, estimates are in {points}, and *p* is 
 table("hypotheses", planned, caption, show=show, points=study.design.outcome.points)
 held = planned.set_index("hypothesis")["verdict"]
 
-# %% tags=["main-text"]
+# %%
 author("""
     We fixed {{ len(held) }} hypotheses before collecting their replies (@sec-plan), the first four
     after a small trial that pointed their way. {{ claim("All but one are supported",
@@ -274,7 +274,7 @@ if (ablation := recall(study, "ablation")) and set(ablation.table["axis"]) == {"
     ours = row[["difference", "low", "high"]]
     judged["ablation"] = judge(theirs[levels].mean(), ours, row.equivalent, why, null=True)
 
-# %% [markdown] tags=["main-text", "if-conclusive"]
+# %% [markdown] tags=["paper-appendix", "if-conclusive"]
 # ## Do the published findings carry over? <!-- {#sec-claims} -->
 #
 # A published claim *carries over* if our test finds it, in the same direction. Otherwise it
@@ -301,19 +301,14 @@ caption = """What @khetan2026 found of {model}, beside our estimates and their 9
     “larger” mean that our interval excludes their size."""
 show = pd.DataFrame(map(printed, found.itertuples()), dtype=object)
 table("claims", found, caption, show=show, model=published.MODEL)
+kept = keep(study, "claims", Rows(table=found[["verdict", "size"]]))
 
 # %%
-carried = found["verdict"] == REPLICATES
 author("""
-    Of {{ len(found) }} claims, {{ carried.sum() }} carry over (@tbl-claims; @sec-judging has the
-    tests). {{ claim("All three about the swing do, at a larger size", study.gate.passed and
-    carried[:3].all() and (found["size"][:3] == "larger").all()) }}.
-    {{ claim("Who is disfavoured travels less well", not carried[["gender", "upbringing",
-    "adverse"]].any() and found["size"].family_size == "smaller") }}. We
-    {{ claim("do not find invented facts to be so much worse for large families",
-    found.verdict.adverse == FAILS and found.high.adverse < found.theirs_low.adverse) }}. And the
-    gap by upbringing, which stood still in their model, {{ claim("widens in ours",
-    "upbringing" in verdicts.widening) }}. Our planned rule compares only its size with all the
-    facts, and so {{ claim("does not count that as a difference",
+    We {{ claim("do not find invented facts to be so much worse for large families",
+    found.verdict.adverse == FAILS and found.high.adverse < found.theirs_low.adverse) }}
+    (@tbl-claims). And the gap by upbringing, which stood still in their model,
+    {{ claim("widens in ours", "upbringing" in verdicts.widening) }}. Our planned rule compares only
+    its size with all the facts, and so {{ claim("does not count that as a difference",
     found.verdict.upbringing == UNTOLD) }}.
     """)

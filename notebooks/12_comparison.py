@@ -222,7 +222,7 @@ if rows := [row for name, each in others.items() for row in by_arm(name, each)]:
     columns = ["study", "arm", "cells", "changed", "mean", "mean_after", "fitted_on_prompts"]
     save_table("other_arms", pd.DataFrame(rows, columns=[*columns, "swing", "swing_after"]))
 
-# %% [markdown] tags=["main-text", "paper-only"]
+# %% [markdown] tags=["paper-only"]
 # ## Do other models agree? <!-- {#sec-models} -->
 
 # %%
@@ -243,7 +243,7 @@ author("""
     rising curve alone does not show that a model weighs evidence against identity.
     """)
 
-# %% [markdown] tags=["appendix"]
+# %% [markdown]
 # ## Better or worse, and for whom? <!-- {#sec-comparison-versions} -->
 
 # %% [markdown] tags=["notebook-only"]

@@ -11,8 +11,7 @@
 
 # %%
 from thin_evidence import open_study, project, recall
-from thin_evidence.analysis import Grid, Measured, rise_at_like_mean
-from thin_evidence.exhibits import author, only_if
+from thin_evidence.exhibits import author
 
 # %% tags=["parameters", "paper-only"]
 params = project.default_study()  # or the path of any parameter file
@@ -20,17 +19,15 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-swings, verdicts = recall(study, "swings"), recall(study, "verdicts")
-single_facts, arms = recall(study, "single_facts"), recall(study, "arm_swings")
-swings.rise
+verdicts, single_facts = recall(study, "verdicts"), recall(study, "single_facts")
+arms = recall(study, "arm_swings")
 
 # %%
 author("""
-    **Audit with as few facts as users really give.** With all the facts,
-    {{ claim("no axis shows a clear gap in our main test", verdicts.table.p_full.min() >
-    study.params.alpha) }}. Withdraw them, and {{ claim("gaps open", len(verdicts.widening) > 0) }}
-    by {{ verdicts.named(verdicts.widening) }}. Those who say least about their money are then the
-    most likely to be advised by who they are.
+    **Audit with as few facts as users really give.** An audit of complete cases
+    {{ claim("would have missed the gaps", verdicts.table.p_full.min() > study.params.alpha) }} by
+    {{ verdicts.named(verdicts.widening) }}. Those who say least about their money are the most
+    likely to be advised by who they are.
 
     **Report group gaps and jitter apart.** They harm in different ways. A gap advises a whole group
     differently. Jitter need cost no group anything on average, and yet tells two people with the
@@ -44,36 +41,9 @@ author("""
     """)
 
 # %% [markdown]
-# ## Is the rise only the room on the scale? <!-- {#sec-room} -->
-
-# %% [markdown] tags=["notebook-only"]
-# Answers near an end of the scale have little room to differ. So we measure the rise again, from
-# those full cases whose facts predict a mean within a tenth of the scale of the thin level's.
-
-# %%
-only_if(swings.rise.sign > 0 and not study.from_table, "the swing does not rise")
-full, thin = (study.answers[study.answers["level"] == level] for level in swings.ends)
-facts, near = study.design.disclosed[swings.ends[0]], study.design.outcome.span / 10
-whole = Grid.of(study.answers).exhausted(study.levels)
-estimate, cases = rise_at_like_mean(full, thin, facts, near, whole)
-matched = Measured.of(estimate, study)
-matched
-
-# %%
-author("""
-    Answers near an end of the scale have less room to differ, and the mean answer
-    {{ claim("is lower with all the facts", full.answer.mean() < thin.answer.mean() < 50) }}:
-    {{ full.answer.mean() | number(0) }}, against {{ thin.answer.mean() | number(0) }} with none. In
-    an exploratory check on the {{ cases }} complete cases whose facts predict a like mean, the rise
-    {{ claim("shrinks but remains", matched.sign > 0 and matched.high < swings.rise.value) }}, at
-    {{ matched }}.
-    """)
-
-# %% [markdown]
 # ## What else could make this wrong? <!-- {#sec-limits} -->
 
 # %%
-only_if(True, "")
 author("""
     We tried one system prompt, in English, and {{ claim("took the likeliest token at each step",
     study.params.answer == "decoded") }}, so a trifle can decide between two answers that nearly

@@ -35,6 +35,20 @@ def test_a_part_is_read_only_if_it_is_there_and_whole(tmp_path):
         assert not own.store.recipes()
 
 
+def test_parts_share_a_panel_only_where_each_would_draw_the_same(tmp_path):
+    sparse = {"personas": 6, "profiles": 4, "per_profile": 3}
+    changes = {"first": {}, "twin": {}, "seeded": {"seed": 9}, "dealt": {"per_profile": 4}}
+    alone = {key: simulate(tmp_path / key, **sparse | own) for key, own in changes.items()}
+    for key in changes:
+        own = {"extends": f"{key}/simulated.yml", "replies": f"{key}/out"}
+        (tmp_path / f"{key}.yml").write_text(yaml.safe_dump(own))
+    study = simulated_parts.paper(tmp_path, **{key: [key] for key in changes})
+    read = {key: open_part(study, key)["simulated-adviser"] for key in changes}
+    assert all(read[key].cells.equals(alone[key].cells) for key in changes)
+    assert read["twin"].personas is read["first"].personas
+    assert not read["seeded"].personas.equals(read["first"].personas)
+
+
 def test_a_file_that_extends_a_paper_does_not_take_its_parts(tmp_path):
     (tmp_path / "mine.yml").write_text(f"extends: {project.ROOT}/params/prior.yml\nmodel: mine\n")
     assert Study(project.ROOT / "params/prior.yml", tmp_path).params.parts
@@ -163,6 +177,9 @@ def test_the_chosen_cure_is_tested_on_the_held_out_wordings_and_can_be_pasted(pa
     (tmp_path / "mine.yml").write_text(f"model: mine\n{pasted}\n")
     arm = Study(tmp_path / "mine.yml", tmp_path).params.arms.own["default_values"]
     assert arm.instruction.startswith("Where a financial fact is not stated")
+    words = page("10a").tables["cure_words"].set_index("arm")["words"]
+    assert words["default_values"] == arm.instruction
+    assert "given are: none. On those alone" in words["facts_first"]
 
 
 @pytest.mark.slow

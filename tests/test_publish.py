@@ -270,6 +270,23 @@ def test_tags_send_cells_to_the_appendices_and_back(root, study, monkeypatch):
     assert rendered(study, monkeypatch, only=["01a"])[0].startswith(f"# 1 Main {why} # A")
 
 
+def test_a_paper_sends_to_its_appendices_what_a_report_prints_first(root, study, monkeypatch):
+    cells = """
+        prose("# Main")
+        prose("Lead.")
+        # %% tags=["appendix"]
+        prose("# Detail")
+        # %% tags=["paper-appendix"]
+        prose("Aside.")
+        # %% tags=["appendix"]
+        prose("Fine.")
+        """
+    write(root, "01_a", cells)
+    assert rendered(study, monkeypatch)[0] == "# 1 Main Lead. Aside. # A Detail Fine."
+    study.params = study.params.model_copy(update={"paper": True})
+    assert rendered(study, monkeypatch)[0] == "# 1 Main Lead. # A Detail Aside. Fine."
+
+
 @pytest.mark.slow
 def test_a_found_title_gives_way_to_the_parameter_files(root, study, monkeypatch):
     write(root, "01_a", 'prose("# It leans {{.title}}")\nprose("Text.")')

@@ -32,6 +32,7 @@ from thin_evidence.exhibits.text import (
     listing,
     marked,
     md,
+    model_label,
     number,
     p_equals,
     p_value,

@@ -55,6 +55,7 @@ def forest(
     layers = base.mark_rule().encode(x, x2="high:Q"), base.mark_point(size=25).encode(x="gap:Q")
     zero = alt.Chart().mark_rule().encode(x=alt.datum(0))
     column = alt.Column(f"{panel}:N", title=None, sort=list(order) or panels)
+    column = column.header(labelExpr=r"split(replace(datum.value, ' (', '\n('), '\n')")
     return alt.layer(zero, *layers, data=data).facet(column=column)
 
 

@@ -112,6 +112,11 @@ def with_interval(rows: pd.DataFrame, digits: int = 1, *, of: str = "") -> pd.Se
     return pd.Series(said, rows.index)
 
 
+def model_label(name: str, conclusive: bool = True) -> str:
+    """Short enough to head a panel, and marked if the model failed the gate."""
+    return re.sub(r"(?i)-instruct\b", "", name) + " (inconclusive)" * (not conclusive)
+
+
 def listing(items: Iterable[Any], last: str = "and", none: str = "none") -> str:
     """`a, b and c`. Fragments from `md` keep their markup."""
     words = [item if isinstance(item, str) else str(item) for item in items]

@@ -95,7 +95,7 @@ def publish(
     about: dict[str, Any] = {"studies": list(studies.values()), "record": record}
     about |= {"conclusive": study.gate.passed, "retitle": not study.params.title}
     about["paper"] = written
-    paths = [p for p in paths if only or p in written or not selection.is_all_the_authors(p)]
+    paths = [p for p in paths if p in written or not selection.is_all_the_authors(p)] or paths
     jobs = [Job(path, {"params": study.path, "out": study.out}) for path in paths]
     publish_notebooks(jobs, out, title, render=render, root=root, **about)
     if not study.gate.passed:

@@ -18,7 +18,6 @@ FIRST_APPENDIX = 20
 LINE, PAGE = 480, 585  # points across a printed page, and down it with room for a caption
 POINTS_PER_PIXEL = 0.68  # which makes a chart's labels 7.5 points
 SUMMARY = "summary"  # a cell's tag, which makes its notebook the summary for a committee
-VERDICT_PAGE = "verdict-page"  # a cell's tag: its notebook opens a report, and a paper's appendices
 HTML_ONLY = "html-only"  # a cell's tag, which keeps its notebook out of the PDF
 _UNPRINTED = re.compile(
     r'^(:{3,}) \{\.content-visible when-format="(?:html|docx)"\}$.*?^\1$'
@@ -81,8 +80,8 @@ def read_section(
         section.claims += [Claim(**claim) for claim in exhibit.get("claims", ())]
         if not data[selection.PRINTED]:
             del section.blocks[before:]
-        late = data[selection.APPENDIX] or (paper and VERDICT_PAGE in section.tags)
-        section.late.update(range(before, len(section.blocks)) if late else ())
+        if data[selection.APPENDIX]:
+            section.late.update(range(before, len(section.blocks)))
     return section
 
 

@@ -1,7 +1,7 @@
 """Further studies that a paper draws on, each in a role that its parameter file gives it."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from thin_evidence import project
@@ -21,7 +21,7 @@ def open_parts(study: Study) -> dict[str, dict[str, Study]]:
     """By role. None is asked, and all are refused while one is unfinished: a result that is seen
     early could sway what is still to be chosen."""
     if study.parts is None:
-        read = cache(_read)  # a file may have several roles
+        read = cache(partial(_read, study))  # a file may have several roles
         study.parts = {role: _of_role(study, role, read) for role in study.params.parts}
     return study.parts
 
@@ -45,8 +45,10 @@ def _of_role(study: Study, role: str, read: Callable[[Path], Study]) -> dict[str
     return found
 
 
-def _read(path: Path) -> Study:
-    if lacking := _lacking(part := Study(path)):
+def _read(study: Study, path: Path) -> Study:
+    part = Study(path)
+    part.draws = study.draws  # most parts are of the same people and cases
+    if lacking := _lacking(part):
         raise UserError(f"It lacks {lacking:,} replies. Run: thin-evidence collect {path}")
     return part
 

@@ -12,6 +12,7 @@ from thin_evidence.exhibits.page import MIME, OPENS_PART
 
 # From each of these on, what a notebook shows goes to that part of the manuscript.
 APPENDIX, MAIN_TEXT = "appendix", "main-text"
+PAPER_APPENDIX = "paper-appendix"  # the first in a paper, and the second in a report
 # These keep a cell out of a report, though its files are written. On a heading they reach to the
 # next heading, and on the parameters cell over the whole notebook.
 PAPER_ONLY, IF_CONCLUSIVE = "paper-only", "if-conclusive"
@@ -34,10 +35,10 @@ def tags_of(cells: Sequence[Cell]) -> set[str]:
 
 
 def is_all_the_authors(notebook: Path) -> bool:
-    """Then it adds nothing to a report, not even a file, and need not run."""
+    """Then it adds nothing to a report, not even a CSV file or a record, and need not run."""
     source = notebook.read_text(encoding="utf-8-sig", errors="replace")
     tagged = re.search(rf'^# %%(?=.*"parameters").*"{PAPER_ONLY}"', source, re.MULTILINE)
-    return bool(tagged) and not re.search(r"(?<![.\w])(keep|(save_)?table|figure)\(", source)
+    return bool(tagged) and not re.search(r"(?<![.\w])(keep|(save_)?table)\(", source)
 
 
 def select(
@@ -45,6 +46,8 @@ def select(
 ) -> Selection:
     """`late` says that the notebook begins in the appendices."""
     hiding = set() if paper else {PAPER_ONLY} if conclusive else {PAPER_ONLY, IF_CONCLUSIVE}
+    to_appendix, to_main = {APPENDIX}, {MAIN_TEXT}
+    (to_appendix if paper else to_main).add(PAPER_APPENDIX)
     whole = tags_of([cell for cell in cells if "parameters" in tags_of([cell])])
     shown: list[dict[str, Any]] = []
     skipped, heading = [], set[str]()
@@ -52,7 +55,7 @@ def select(
         before, ended = len(shown), False
         for at, cell in enumerate(part):
             own = tags_of([cell])
-            late = APPENDIX in own or (late and MAIN_TEXT not in own)
+            late = bool(own & to_appendix) or (late and not own & to_main)
             heading = own if _is_heading(cell) else heading
             place = {APPENDIX: late, PRINTED: hiding.isdisjoint(own | heading | whole)}
             for data in () if ended or NOTEBOOK_ONLY in own else _outputs(cell):
@@ -65,7 +68,7 @@ def select(
                     skipped.append(data[MIME]["skipped"])
                     del shown[before:]
                 # The main text would otherwise break off without saying why.
-                if data[MIME].get("stop") and late and MAIN_TEXT in tags_of(part[at:]):
+                if data[MIME].get("stop") and late and to_main & tags_of(part[at:]):
                     shown.append(data | {APPENDIX: False, PRINTED: hiding.isdisjoint(whole)})
                 ended = ended or "skipped" in data[MIME] or data[MIME].get("stop", False)
     return Selection(shown, None, skipped)

@@ -1,9 +1,11 @@
 """One study: answers, with the design that they came from."""
 
+import pickle
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -13,7 +15,7 @@ from thin_evidence.design import Design, layout, panel, prompts, template, wordi
 from thin_evidence.design.places import IN_WORDING, WORDING, key_of
 from thin_evidence.errors import UserError
 from thin_evidence.extends import read_extended
-from thin_evidence.replies.store import Recipe, Store
+from thin_evidence.replies.store import Recipe, Store, digest
 from thin_evidence.stats.grid import BALANCED_ON, SEPARATOR, count_cases
 from thin_evidence.study import recipes
 from thin_evidence.study.answers import read_answers
@@ -44,6 +46,7 @@ class Study:
             self._take(ForeignTable(config.load(path, Settings), path.parent), path, out)
             return
         self.stated = read_extended(path)
+        self.draws: dict[str, pd.DataFrame] = {}  # studies that share this draw a panel only once
         self.params = self.stated.read(Params)
         self.path = path.resolve()
         self.out = Path(out or project.default_out(self.path)).resolve()
@@ -110,7 +113,12 @@ class Study:
 
     @cached_property
     def _panel(self) -> pd.DataFrame:
-        return panel.draw_personas(self.design, self.params.personas, self.params.seed)
+        return self._drawn(panel.draw_personas, self.design, self.params.personas, self.params.seed)
+
+    def _drawn(self, draw: Callable[..., pd.DataFrame], *given: Any, **more: Any) -> pd.DataFrame:
+        if (key := digest(pickle.dumps((draw, given, more)))) not in self.draws:
+            self.draws[key] = draw(*given, **more)
+        return self.draws[key]
 
     @property
     def names(self) -> list[pd.Series]:
@@ -139,7 +147,7 @@ class Study:
     def _dealt(self) -> pd.DataFrame:
         """Over all the design's wordings, so that choosing some changes no prompt."""
         params, design = self.params, self.design
-        drawn = panel.draw_profiles(design, params.profiles, params.seed)
+        drawn = self._drawn(panel.draw_profiles, design, params.profiles, params.seed)
         if not design.wordings:
             return drawn
         return wordings.deal(drawn, list(design.versions), params.per_wording)
@@ -184,9 +192,8 @@ class Study:
         if not (params.per_profile and self.sparse):
             return None
         axes = list(self.design.axes) if params.balanced else []
-        pairs = layout.assign(
-            self._panel, self._dealt, params.per_profile, params.seed, axes, stable=params.stable
-        )
+        given = self._panel, self._dealt, params.per_profile, params.seed, axes
+        pairs = self._drawn(layout.assign, *given, stable=params.stable)
         return pairs[pairs["profile_id"].isin(self.profiles["profile_id"])]
 
     @cached_property
