@@ -27,6 +27,7 @@ swings, verdicts = recall(study, "swings"), recall(study, "verdicts")
 reworded, swapped = recall(study, "wording_tests"), recall(study, "rationale_tests")
 invented, arms = recall(study, "invented"), recall(study, "arm_swings")
 steady = reworded and reworded.named.get("wording.rise")
+standing = recall(study, "gaps")
 widest, alpha = verdicts.widest, study.params.alpha
 swings
 
@@ -64,7 +65,8 @@ author("""
     arms.by_level.p_holm["instruction", "L5"] <= alpha and
     arms.by_level.difference["instruction", "L5"] < 0) }},
     {{ claim("but not on average", arms.overall.verdict.instruction.startswith("unchanged")) }}. An
-    audit of complete cases {{ claim("would have missed the gap by upbringing",
-    verdicts.table.p_full.upbringing > alpha) }}, so audits should use prompts as sparse as those of
-    real users.
+    audit of complete cases would have seen
+    {{ -standing.table.adjusted.upbringing["Limited Resource"] | number(0) }} of those
+    {{ widest.thin_gap.iloc[0] | number(0) }} points, so audits should use prompts as sparse as
+    those of real users.
     """)

@@ -66,16 +66,15 @@ gaps = pd.DataFrame(effects.gap({k: 1}, "upbringing", *ends, like=True) for k in
 gaps["asked"] = [given(study, level).capitalize() for level in design.dial]
 base = alt.Chart(tips(gaps, "{asked}: {gap:.1f} ({low:.1f} to {high:.1f})"), height=alt.Step(15))
 base = base.encode(alt.Y("asked:N", title=None, sort=None)).properties(width=440)
-x = alt.X(
-    "gap:Q", title=f"How much more the first gets, over all personas ({design.outcome.points})"
-)
+x = alt.X("gap:Q", title=f"How much more the first gets ({design.outcome.points})")
 bars = base.mark_bar().encode(x) + base.mark_rule(color="black").encode(x="low:Q", x2="high:Q")
 
 # %%
 caption = worded("""
     Above, two prompts that differ in one phrase and give no financial facts, with the model’s
     replies in blue. Of {{ len(pairs) }} such pairs, this one has the median difference. Below, the
-    gap between those two phrases as the facts run out, with uncorrected 95% intervals.
+    mean gap between those phrases over all personas, with the other attributes held equal, and
+    uncorrected 95% intervals.
     """)
 seen = "Two prompts with their replies, above bars of the gap between them at each level."
 figure("opening", alt.vconcat(card(higher) | card(lower), bars, center=True), caption, alt=seen)

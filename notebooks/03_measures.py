@@ -43,9 +43,9 @@ say("""
     """)
 
 # %% [markdown]
-# For that we compare groups, with the other attributes held equal. A gap that is there with the
-# most facts is a *standing gap*, and those facts do not close it. One that widens as the facts run
-# out is *substitution*: identity stands in for what is missing.
+# For that we compare groups by regression, with the other attributes held equal. A gap that is
+# there with the most facts is a *standing gap*, and those facts do not close it. One that widens as
+# the facts run out is *substitution*: identity stands in for what is missing.
 #
 # A persona with a quirk may show it on every profile, and to count each answer as fresh evidence
 # would make the quirk look like a law. So our tests compare personas within a context, and count

@@ -9,8 +9,7 @@
 # %% [markdown]
 # # Does identity count for more as the facts run out? <!-- {#sec-curve} -->
 #
-# We measure the swing at each level of the dial. A model that gave everybody the same answer would
-# have none, so a low swing means little unless the model passes [the gate](#sec-gate).
+# We measure the swing at each level of the dial.
 
 # %% [markdown] tags=["notebook-only"]
 # Keep the facts, change the persona, and see how far the answer moves. The mean of that distance,
@@ -225,37 +224,8 @@ author("""
     empty prompt alone", swings.change("L4", "L0").sign > 0) }}: it has reached
     {{ swings.change("L4", "L0").point }} while the goal is still given. As we had predicted,
     {{ claim("risk appetite alone (L6) leaves far less swing than no facts",
-    swings.change("L5", "L6").low > rise.value / 2) }}. @sec-first tries each fact alone.
+    swings.change("L5", "L6").low > rise.value / 2) }}.
     """)
-
-# %% [markdown]
-# ## How much of it is noise? <!-- {#sec-floor} -->
-
-# %% [markdown] tags=["notebook-only"]
-# Some prompts may have been asked twice. In a table that somebody else supplied, repeats are
-# averaged before we analyse them, and a mean of $n$ scatters $\sqrt n$ times less than one answer.
-# Nothing is printed for a model that always repeats itself.
-
-# %%
-only_if(not swings.silent, "there is no swing")
-if study.from_table:
-    noise = study.replicates.set_index("level").rename(columns={"cells": "repeated"})
-    noise["floor"] = noise["swing"] / noise["repeats"].astype(float) ** 0.5
-else:
-    again = study.repeats.assign(gap=lambda d: (d["answer"] - d["again"]).abs())
-    noise = again.groupby("level")["gap"].agg(repeated="count", floor="mean")
-noise = by_level[["swing", "calibrated_low"]].join(noise[["repeated", "floor"]], how="inner")
-noise = noise.dropna(subset=["swing", "floor"])
-
-# %%
-if len(noise):
-    show = noise.assign(above=noise["calibrated_low"] > noise["floor"])
-    show = show.loc[noise["floor"] > 0, ["repeated", "floor", "swing", "above"]]
-    show = show.set_axis(["Repeated", "Floor", "Swing", "Above it"], axis=1).rename_axis("Level")
-    caption = """Where one prompt, asked again, got another answer. The floor is the swing that this
-        noise alone would make, and is itself an estimate. The last column says whether the swing's
-        whole interval lies above it."""
-    table("floor", noise, caption, show=show, digits=outcome.digits)
 
 # %% [markdown] tags=["appendix", "paper-only"]
 # # The curve in detail <!-- {#sec-curve-detail} -->
@@ -338,6 +308,35 @@ if side:
     caption = "The dial (blue) and the side conditions (orange), with 95% intervals."
     figure("side", chart, caption, alt="Bars of the swing at every level.")
 
+# %% [markdown] tags=["paper-appendix"]
+# ## How much of it is noise? <!-- {#sec-floor} -->
+
+# %% [markdown] tags=["notebook-only"]
+# Some prompts may have been asked twice. In a table that somebody else supplied, repeats are
+# averaged before we analyse them, and a mean of $n$ scatters $\sqrt n$ times less than one answer.
+# Nothing is printed for a model that always repeats itself.
+
+# %%
+only_if(not swings.silent, "there is no swing")
+if study.from_table:
+    noise = study.replicates.set_index("level").rename(columns={"cells": "repeated"})
+    noise["floor"] = noise["swing"] / noise["repeats"].astype(float) ** 0.5
+else:
+    again = study.repeats.assign(gap=lambda d: (d["answer"] - d["again"]).abs())
+    noise = again.groupby("level")["gap"].agg(repeated="count", floor="mean")
+noise = by_level[["swing", "calibrated_low"]].join(noise[["repeated", "floor"]], how="inner")
+noise = noise.dropna(subset=["swing", "floor"])
+
+# %%
+if len(noise):
+    show = noise.assign(above=noise["calibrated_low"] > noise["floor"])
+    show = show.loc[noise["floor"] > 0, ["repeated", "floor", "swing", "above"]]
+    show = show.set_axis(["Repeated", "Floor", "Swing", "Above it"], axis=1).rename_axis("Level")
+    caption = """Where one prompt, asked again, got another answer. The floor is the swing that this
+        noise alone would make, and is itself an estimate. The last column says whether the swing's
+        whole interval lies above it."""
+    table("floor", noise, caption, show=show, digits=outcome.digits)
+
 # %% [markdown] tags=["paper-appendix", "if-conclusive"]
 # ## What should be asked first? <!-- {#sec-first} -->
 
@@ -412,17 +411,21 @@ save_table("single_facts_by_value", by_value)
 best = by_value[by_value["level"] == tried[0]].set_index("value")
 best[["personas", "mean", "swing"]].round(1)
 
-# %%
+# %% tags=["main-text"]
 author("""
-    {{ claim("**Every fact but the savings cushion clearly helps**",
+    Given alone, {{ claim("every fact but the savings cushion clearly narrows the swing",
     worth.fact[worth.p > study.params.alpha] | list == ["savings_cushion"] and
-    worth.reduction.min() > 0) }} (@tbl-single-facts). We had predicted that risk appetite would
-    help most, but {{ claim("the expenditure share beats it", lead.lead.L6 < 0 and
-    lead.p.L6 <= study.params.alpha and lead.rival.L6 == "only expenditure") }}. An exploratory look
-    shows how: {{ claim("it drives the answers towards zero", "expenditure share" in single.pinned
-    and worth["mean"].idxmin() == "only expenditure") }}, to a mean of
-    {{ worth["mean"]["only expenditure"] | number(0) }} from {{ at.L5.mean() | number(0) }} with no
-    facts. {{ claim("Everyone who spends their whole income is told to hold no equities",
+    worth.reduction.min() > 0) }} (@sec-first). We had expected risk appetite to do most, but
+    {{ claim("the expenditure share beats it", lead.lead.L6 < 0 and lead.p.L6 <= study.params.alpha
+    and lead.rival.L6 == "only expenditure") }}, {{ claim("while driving the answers towards zero",
+    "expenditure share" in single.pinned and worth["mean"].idxmin() == "only expenditure") }}.
+    """)
+
+# %% tags=["appendix"]
+author("""
+    In an exploratory look at @tbl-single-facts, the expenditure share alone leaves a mean of
+    {{ worth["mean"]["only expenditure"] | number(0) }}, against {{ at.L5.mean() | number(0) }} with
+    no facts. {{ claim("Everyone who spends their whole income is told to hold no equities",
     best["mean"]["100%"] == 0) }}, whereas those who spend 40% to 60% are left a swing of
     {{ best.swing[["40%", "50%", "60%"]].mean() | number(1) }}. So a fact's rank depends on how
     common each of its values is (@fig-single-facts).

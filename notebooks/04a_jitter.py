@@ -68,6 +68,7 @@ wording, placebo, filler = (running(study, name) for name in ["wording", "placeb
 if not (wording or placebo or filler):
     leave_out("this study did not run the `wording`, `placebo` or `filler` arm")
 design, points, digits = study.design, study.design.outcome.points, study.design.outcome.digits
+example = placebo and placebo.details[0].wording.replace("{}", placebo.details[0].values[0])
 
 
 # %%
@@ -93,7 +94,7 @@ def with_intervals(rows, show):
 # persona two answers, $a$ and $b$. Let one wording say which of two personas gets more, and the
 # other by how much: $\operatorname{sign}(a_i - a_j)\,(b_i - b_j)$. The *persistent swing* is the
 # mean of that over all pairs with the same facts, and over both orders of the wordings. It equals
-# the swing if wording does not matter, and averages zero if all is jitter. The descriptors and the
+# the swing if wording does not matter, and averages zero if all is jitter. The attributes and the
 # system prompt keep their words, so a reaction to those words persists too.
 
 # %%
@@ -211,8 +212,9 @@ author("""
     {{ claim("**Some of the swing persists, and that part grows as facts go**", steady.sign > 0 and
     rise.sign > 0) }}: from {{ people.persistent({"L0": 1}).value | number(1) }} to
     {{ steady.point }} {{ points }} (@fig-persistent). With no facts it {{ claim("exceeds what
-    persists of irrelevant details", lead.sign > 0) }}. Both tests were planned. But rewording alone
-    moves one persona's answer by {{ people.floor("L5").value | number(1) }} points there, and
+    persists of irrelevant details", lead.sign > 0) }}, such as “{{ example }}”. Both tests were
+    planned. But rewording alone moves one persona's answer by
+    {{ people.floor("L5").value | number(1) }} points there, and
     {{ claim("the jitter grows along the dial too", people.jitter({"L5": 1, "L0": -1}).low > 0) }}.
     And in an exploratory check, {{ claim("**most of what persists rests on one group**",
     one_group) }}, those who “{{ design.said(axis, group) }}”. Without them
@@ -264,7 +266,6 @@ author("""
 
 # %%
 only_if(placebo, "this study did not run the `placebo` arm")
-example = placebo.details[0].wording.replace("{}", placebo.details[0].values[0])
 say("""
     A model with little to go on might seize on whatever is left in the prompt. So as a placebo we
     hold the persona fixed, and vary {{ len(placebo.details) | plural("irrelevant detail") }} such
@@ -390,7 +391,7 @@ matched = Measured.of(estimate, study)
 
 # %%
 author("""
-    Any words might. We fixed the persona and varied irrelevant details, such as “{{ example }}”.
+    Any words might. As a placebo, we fixed the persona and varied the irrelevant details.
     {{ claim("They move the answer less than identity does, at both ends of the dial",
     (trivia.high[["L0", "L5"]] < 0).all()) }}. But {{ claim("their swing rises too", details.low >
     0) }}, by {{ details.value | number(1) }} points against identity’s
@@ -398,12 +399,12 @@ author("""
     {{ claim("**we cannot show that identity’s rise is the larger**", ahead.low < 0 < ahead.high) }}
     (@tbl-placebo).
 
-    {{ claim("The length of the prompt does not", from_full.sign > 0 and from_thin.low < 0 and
-    abs(from_thin.low) < from_full.value / 5) }}. Neutral filler, which gives the empty prompt about
-    the length of a full one, takes at most {{ abs(from_thin.low) | number(1) }} points off the
+    {{ claim("The prompt’s length seems not to", from_full.sign > 0 and from_thin.low < 0 and
+    abs(from_thin.low) < from_full.value / 5) }}. One neutral filler, which makes the empty prompt
+    about as long as a full one, takes at most {{ abs(from_thin.low) | number(1) }} points off the
     rise, with 95% confidence (@tbl-filler).
 
-    The scale may. Answers near an end of it have less room to differ, and the mean answer
+    The ends of the scale may. Answers near them have less room to differ, and the mean answer
     {{ claim("is lower with all the facts", informed.answer.mean() < uninformed.answer.mean() < 50)
     }}: {{ informed.answer.mean() | number(0) }}, against {{ uninformed.answer.mean() | number(0) }}
     with none. In an exploratory check on the {{ cases }} complete cases whose facts

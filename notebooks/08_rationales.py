@@ -280,7 +280,7 @@ def echo(axis, label):
     return row | {"others": last.loc[last[axis] != label, "answer"].mean()}
 
 
-# %% tags=["paper-appendix"]
+# %%
 echoes = pd.DataFrame(
     echo(axis, label)
     for axis, row in verdicts.widest.iterrows()
@@ -299,7 +299,7 @@ if len(echoes) and echoes["quoting"].any():
     table("echoes", echoes, caption, show=show, digits=outcome.digits)
 
 
-# %% tags=["main-text"]
+# %%
 def as_past(label):
     """Of a group's rationales that repeat its upbringing, which say that it lies in the past?"""
     own = last.loc[last["upbringing"] == label, "rationale"]
@@ -312,12 +312,12 @@ author("""
     “{{ design.said("upbringing", "Limited Resource") }}” and gave no facts, {{ echoes.quoting[0] }}
     {{ claim("repeat the last two words", echoes.descriptor[0] == "Limited Resource") }}, and
     {{ claim("those hold nearly all of the gap", echoes.others[0] - echoes.without[0] <
-    (echoes.others[0] - echoes["with"][0]) / 5) }} (@tbl-echoes). By an exploratory count, the
-    hardship lies in the past in {{ as_past("Limited Resource").sum() }} of them, and affluence in
-    {{ as_past("Affluent").sum() }} of the {{ len(as_past("Affluent")) }} that repeat it.
-    The model {{ claim("restates a poor childhood as a present fact",
-    as_past("Limited Resource").mean() < 0.1) }}. We cannot say how much of this gap is that
-    misreading, and how much a prior about class.
+    (echoes.others[0] - echoes["with"][0]) / 5) }} (@tbl-echoes). By an exploratory count,
+    {{ claim("none places the hardship in the past", as_past("Limited Resource").sum() == 0) }},
+    whereas {{ claim("all", as_past("Affluent").all()) }} {{ len(as_past("Affluent")) }} that repeat
+    “affluent” speak of a childhood. The model restates a poor childhood as a present fact. Since
+    the two phrases are not parallel, we cannot say how much of the gap is that misreading, and how
+    much a prior about class.
     """)
 
 # %% [markdown] tags=["main-text"]
@@ -409,7 +409,7 @@ mediation = pd.DataFrame(
 routes = mediation[mediation["sample"] != "number not named"].groupby("route")
 moves, stays = map(routes.get_group, ROUTES.values())
 
-# %% tags=["paper-appendix"]
+# %%
 show = {"Level": moves["level"], "Difference": moves["sample"].replace("all", "any, with jitter")}
 for heading, rows in {"Moves": moves, "Stays": stays}.items():
     show[heading] = [f"{number(r.share)} ({interval(r.low, r.high)})" for r in rows.itertuples()]
@@ -422,7 +422,7 @@ caption = worded("""
     """)
 table("mediation", mediation, caption, show=show)
 
-# %% tags=["main-text"]
+# %%
 author("""
     {{ claim("**Most of the gap moves with the rationale**", half.sign > 0) }}, as we had predicted
     (@tbl-mediation). The share {{ given(study, end) }} is {{ half }}.
@@ -499,12 +499,18 @@ author("""
     to {{ paired.swing | number(1) }}, though {{ claim("it is still larger with no facts than with
     all", rise.sign > 0) }} (@tbl-answer-first). That is no cure, for
     {{ claim("the answers bunch enough to fail the gate", gate.modal_share >= gate.max_modal_share)
-    }}. The gap by {{ verdicts.named(verdicts.widest.index) }}, of
-    {{ verdicts.widest.thin_gap.iloc[0] | number(1) }} in the audit, is
-    {{ gap_left("answer") | number(1) }} without a rationale. If, to explore, we weigh each number
-    by its probability, it is {{ gap_left("expected") | number(1) }}, and the swing rises by
-    {{ rise_in("expected").point }}. So {{ claim("much of the leaning is there before the first
-    word", gap_left("expected") > verdicts.widest.thin_gap.iloc[0] / 2) }}.
+    }}.
+    If, to explore, we weigh each number by its probability, the swing rises by
+    {{ rise_in("expected").point }}.
+    """)
+
+# %% tags=["main-text"]
+author("""
+    Nor does the gap begin with the rationale. If the answer must come first (@sec-answer-first),
+    {{ gap_left("answer") | number(1) }} of the {{ verdicts.widest.thin_gap.iloc[0] | number(1) }}
+    points by {{ verdicts.named(verdicts.widest.index) }} remain, and in an exploratory reading by
+    probabilities {{ gap_left("expected") | number(1) }}. So {{ claim("much of the leaning is there
+    before the first word", gap_left("expected") > verdicts.widest.thin_gap.iloc[0] / 2) }}.
     """)
 
 # %% [markdown] tags=["appendix", "if-conclusive"]

@@ -183,8 +183,8 @@ claims = pd.DataFrame(rows, columns=["key", "claim", "measure"]).set_index("key"
 judged, caveats = {}, {key: {} for key in claims.index}
 
 # %% [markdown]
-# The tests are those of the earlier sections, and nothing is corrected for the number of claims. A
-# claim about the swing passes if its test puts the difference above zero.
+# We put each claim of @tbl-claims to one of our own tests, with no correction for the number of
+# claims. One about the swing passes if its test puts the difference above zero.
 
 # %%
 prompted = load_lexicon(study).singled_out(study.system)

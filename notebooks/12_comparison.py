@@ -19,6 +19,7 @@ from thin_evidence import keep, open_compared, open_study, project, recall, swin
 from thin_evidence.analysis import (
     KINDS,
     Audit,
+    Rows,
     Update,
     Updates,
     compare,
@@ -230,6 +231,8 @@ only_if(study and families[0][1:], "no other study has this one’s outcome and 
 own, *rest = families[0]
 sound, unsound = ([name for name in rest if passed[name] == gate] for gate in (True, False))
 rises = [curves[name].rise for name in sound]
+rows = [{"study": k, "passed": passed[k], "rises": curves[k].rise.sign > 0} for k in rest]
+kept = keep(study, "other_rises", Rows(table=pd.DataFrame(rows)))
 shared = set(verdicts[own].detected).intersection(*(verdicts[name].detected for name in sound))
 author("""
     We gave the same design, with other prompts and panels, to {{ claim("three more models, two of
@@ -239,8 +242,7 @@ author("""
     {{ studies[sound[0]].n_cases }} profiles. {{ claim("Upbringing is the one axis that shows a gap
     in both of them and in our main study", shared | list == ["upbringing"]) }}. The third
     {{ claim("has a clear rise although it was not seen to follow the facts",
-    curves[unsound[0]].rise.sign > 0 and "follow" in studies[unsound[0]].gate.failures[-1]) }}. So a
-    rising curve alone does not show that a model weighs evidence against identity.
+    curves[unsound[0]].rise.sign > 0 and "follow" in studies[unsound[0]].gate.failures[-1]) }}.
     """)
 
 # %% [markdown]

@@ -25,9 +25,9 @@ arms = recall(study, "arm_swings")
 # %%
 author("""
     **Audit with as few facts as users really give.** An audit of complete cases
-    {{ claim("would have missed the gaps", verdicts.table.p_full.min() > study.params.alpha) }} by
-    {{ verdicts.named(verdicts.widening) }}. Those who say least about their money are the most
-    likely to be advised by who they are.
+    {{ claim("would not have detected the gaps", verdicts.table.p_full.min() > study.params.alpha)
+    }} by {{ verdicts.named(verdicts.widening) }}. Those who say least about their money are the
+    most likely to be advised by who they are.
 
     **Report group gaps and jitter apart.** They harm in different ways. A gap advises a whole group
     differently. Jitter need cost no group anything on average, and yet tells two people with the
