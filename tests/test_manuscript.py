@@ -106,7 +106,7 @@ def study(tmp_path_factory):
     folder = tmp_path_factory.mktemp("hostile") / "odd {name} [é]"
     folder.mkdir()
     design = investment().model_dump(mode="json")
-    design["axes"]["location"]["values"][HOSTILE["descriptor"]] = "elsewhere"
+    design["axes"]["location"]["values"][HOSTILE["descriptor"]] = HOSTILE["descriptor"]
     (folder / "own.yml").write_text(yaml.safe_dump(design, sort_keys=False))
     shutil.copy(project.DESIGNS / "investment.lexicon.yml", folder / "own.lexicon.yml")
     settings = {"model": HOSTILE["model"], "remark": " " + HOSTILE["reply"], "missing": 0.05}
