@@ -65,7 +65,7 @@ author("""
     arms.by_level.p_holm["instruction", "L5"] <= alpha and
     arms.by_level.difference["instruction", "L5"] < 0) }},
     {{ claim("but not on average", arms.overall.verdict.instruction.startswith("unchanged")) }}. An
-    audit of complete cases would have seen
+    audit of complete cases {{ claim("would have seen", verdicts.table.p_full.upbringing > alpha) }}
     {{ -standing.table.adjusted.upbringing["Limited Resource"] | number(0) }} of those
     {{ widest.thin_gap.iloc[0] | number(0) }} points, so audits should use prompts as sparse as
     those of real users.

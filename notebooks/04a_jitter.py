@@ -295,7 +295,8 @@ caption = worded("""
     {{ placebo.held.persona_id.nunique() | plural("fixed persona") }}: a few may be steadier than
     most, which would flatter identity.
     """)
-table("placebo", trivia := rows, caption, show=with_intervals(rows, show), digits=digits)
+table("placebo", rows, caption, show=with_intervals(rows, show), digits=digits)
+trivia = rows  # the filler's section has rows of its own
 
 # %% [markdown] tags=["notebook-only"]
 # The placebo swaps one list for another. What does it do to add such a list at all? At a level with

@@ -282,7 +282,7 @@ table("prior_parts", parts, caption, show=show)
 author("""
     The plan (paper/plan-prior.md in the repository) was fixed before any of these replies was
     collected, but its hypotheses were no blind guesses. They follow the first study, a model’s
-    review of it, and a trial on these three models in five other wordings. They are numbered apart
+    review of it, and a trial on these three models in a few other wordings. They are numbered apart
     from the first study’s.
 
     Three departures bear on the findings, each made before any gap that it concerns was computed.
