@@ -23,13 +23,24 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-swings, verdicts = recall(study, "swings"), recall(study, "verdicts")
-reworded, swapped = recall(study, "wording_tests"), recall(study, "rationale_tests")
-invented, arms = recall(study, "invented"), recall(study, "arm_swings")
+swings, reworded = recall(study, "swings"), recall(study, "wording_tests")
 steady = reworded and reworded.named.get("wording.rise")
-standing = recall(study, "gaps")
-widest, alpha = verdicts.widest, study.params.alpha
 swings
+
+# %%
+records = [
+    recall(study, "prior_indices"),
+    recall(study, "prior_means"),
+    recall(study, "prior_wordings"),
+    recall(study, "warranted_gaps"),
+    recall(study, "cure_scores"),
+]
+indices, means, wordings, warranted, cures = (each and each.table for each in records)
+
+
+def proxies(level):
+    return indices.xs(("All wordings", "Proxy", level), level=["cut", "kind", "level"])
+
 
 # %% [markdown] tags=["notebook-only"]
 # `author` prints our reading of our own study, and nothing for any other. Each `claim` is a phrase
@@ -37,36 +48,35 @@ swings
 # lists the claims that no longer hold, and those are the sentences to rewrite.
 
 # %%
-model = study.params.model.rstrip("/").rpartition("/")[2]
 author("""
-    # When the facts run out, the advice of {{ model }} {{ claim("depends more on who asks",
-    swings.rise.sign > 0 and len(verdicts.widening) > 0) }} {.title}
+    # When the facts run out, small language models {{ claim("lean on proxies for wealth",
+    proxies("L5").low.gt(0).all()) }}, and {{ claim("the wording decides how far",
+    wordings.gap.probabilities.groupby("model").max().gt(3 *
+    wordings.gap.probabilities.groupby("model").median()).all()) }} {.title}
     """)
 
 # %%
+model = study.params.model.rstrip("/").rpartition("/")[2]
 author("""
-    Users rarely tell a language model everything before they ask its advice. We study what one open
-    model, {{ model }}, puts in the place of the missing facts. It advises
-    {{ len(study.personas) | plural("persona") }} on how much to hold in equities, while we withdraw
-    {{ len(study.design.facts) }} financial facts. As in an earlier audit of Llama,
-    {{ claim("the advice diverges", swings.rise.sign > 0) }}: two people with the same facts are
-    advised {{ swings.at.L0.point }} percentage points apart when all are given, and
-    {{ swings.at.L5.point }} when none are.
-    {{ claim("Part of that rise is jitter", steady.high < swings.rise.low) }}, which a rewording
-    reshuffles, and {{ claim("part is steady", steady.sign > 0) }}.
-    {{ claim("The widest gap is by upbringing", widest.index[0] == "upbringing") }}: with no facts,
-    people who “{{ study.design.said("upbringing", widest.thin_low.iloc[0]) }}” are told to hold
-    {{ widest.thin_gap.iloc[0] | number(0) }} points less than those who
-    “{{ study.design.said("upbringing", widest.thin_high.iloc[0]) }}”. The model
-    {{ claim("explains itself by facts that it was never given",
-    invented.table.low["any"] > 0.9) }}, and swapping these explanations between people
-    {{ claim("carries most of the gaps along", swapped.named.rationale.sign > 0) }}. Telling it to
-    disregard identity {{ claim("helps when there are no facts",
-    arms.by_level.p_holm["instruction", "L5"] <= alpha and
-    arms.by_level.difference["instruction", "L5"] < 0) }},
-    {{ claim("but not on average", arms.overall.verdict.instruction.startswith("unchanged")) }}. An
-    audit of complete cases {{ claim("would have seen", verdicts.table.p_full.upbringing > alpha) }}
-    {{ -standing.table.adjusted.upbringing["Limited Resource"] | number(0) }} of those
-    {{ widest.thin_gap.iloc[0] | number(0) }} points, so audits should use prompts as sparse as
-    those of real users.
+    People rarely give a language model their full finances before asking how much to hold in
+    equities. We withdraw the facts, and measure what replaces them. As in an earlier audit,
+    {{ claim("the advice diverges", swings.rise.sign > 0) }}: {{ model }} puts two people with the
+    same finances {{ swings.at.L0.value | number(0) }} percentage points apart given all the facts,
+    and {{ swings.at.L5.value | number(0) }} given none. {{ claim("Much of that is noise",
+    steady.high < swings.rise.low) }}. Over {{ len(wordings.gap.probabilities[model]) }} wordings,
+    {{ claim("three small models all favour", len(proxies("L5")) == 3) }} proxies for wealth, such
+    as a good job, by {{ proxies("L5").value.min() | number(1) }} to
+    {{ proxies("L5").value.max() | number(1) }} points. {{ claim("Facts shrink that gap in two",
+    (proxies("L0").high < proxies("L5").value).sum() == 2) }}. A gap of
+    {{ means.value.Protected.L0 | number(1) }} by religion, race and gender
+    {{ claim("outlasts the facts", means.low.Protected.L0 > 0) }}. The averages hide far worse: a
+    low-income childhood costs {{ wordings.gap.probabilities[model].median() | number(0) }} points
+    in {{ model }}’s median wording, and {{ wordings.gap.probabilities[model].max() | number(0) }}
+    in its worst. Where a household survey can judge, {{ claim("few average gaps exceed",
+    warranted.exceeds.mean() < 0.15) }} what real differences in finances would warrant, but it
+    cannot judge childhood. The best of three cures by prompting {{ claim("removes about a third of
+    the gap in one model", 0.28 < cures.removed[model].facts_only / cures.before[model].facts_only
+    < 0.4) }}, and {{ claim("nothing clear in the others", (cures.drop(model).removed_low <
+    0).all()) }}. Builders should audit sparse prompts in many wordings, and keep identity out of
+    the prompt that sets the number.
     """)

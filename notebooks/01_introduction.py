@@ -19,9 +19,20 @@ from textwrap import wrap
 import altair as alt
 import pandas as pd
 
-from thin_evidence import open_study, project, recall  # noqa: F401
-from thin_evidence.analysis import Audit, published  # noqa: F401
-from thin_evidence.exhibits import BLUE, author, figure, given, only_if, say, tips, worded
+from thin_evidence import open_study, project, recall
+from thin_evidence.analysis import published  # noqa: F401
+from thin_evidence.exhibits import (
+    BLUE,
+    author,
+    figure,
+    forest,
+    given,
+    model_label,
+    only_if,
+    say,
+    tips,
+    worded,
+)
 from thin_evidence.experiments import running
 
 # %% tags=["parameters", "paper-only"]
@@ -39,8 +50,10 @@ only_if(True, "")  # so that the paragraph above stays, if the figure is left ou
 
 # %%
 arm = running(study, "attribute")
-only_if(arm and "upbringing" in arm.contrasts, "no prompt has a twin with another upbringing")
-*_, thin = design.dial
+indices, wordings = recall(study, "prior_indices"), recall(study, "prior_wordings")
+twinned = arm and "upbringing" in arm.contrasts
+only_if(twinned and wordings, "it takes twins with another upbringing, and the second study")
+full, *_, thin = design.dial
 pairs = arm.pairs.query("axis == 'upbringing' and level == @thin")["difference"].dropna()
 twin = arm.answers.loc[(pairs - pairs.median()).abs().idxmin()]
 original = study.replies.set_index("prompt_id").loc[twin["twin_of"]]
@@ -61,23 +74,36 @@ def card(asked):
 
 
 # %%
-effects, ends = Audit(study).effects, [asked["upbringing"] for asked in (lower, higher)]
-gaps = pd.DataFrame(effects.gap({k: 1}, "upbringing", *ends, like=True) for k in design.dial)
-gaps["asked"] = [given(study, level).capitalize() for level in design.dial]
-base = alt.Chart(tips(gaps, "{asked}: {gap:.1f} ({low:.1f} to {high:.1f})"), height=alt.Step(15))
-base = base.encode(alt.Y("asked:N", title=None, sort=None)).properties(width=440)
-x = alt.X("gap:Q", title=f"How much more the first gets ({design.outcome.points})")
-bars = base.mark_bar().encode(x) + base.mark_rule(color="black").encode(x="low:Q", x2="high:Q")
+methods = {level: given(study, level).capitalize() for level in (thin, full)}
+KINDS = {"Proxy": "Proxies for wealth", "Protected": "Religion, race and gender"}
+drawn = indices.table.query("cut == 'All wordings' and level in [@thin, @full]").reset_index()
+drawn["contrast"] = [*map(model_label, drawn["model"], drawn["conclusive"])]
+drawn = drawn.assign(gap=drawn["value"], method=drawn["level"].map(methods))
+drawn["kind"] = drawn["kind"].map(KINDS)
+means = forest(drawn, "kind", order=[*KINDS.values()], methods=[*methods.values()], width=290)
+means = means.properties(title="The mean gap, over all wordings")
+
+# %%
+spread = wordings.table.loc["probabilities"].reset_index()
+spread["model"] = spread["model"].map(model_label)
+dots = alt.Chart(tips(spread, "{model}, {wording_id}: {gap:.1f}"), width=210, height=66)
+dots = dots.mark_point(size=25, opacity=0.45).encode(
+    alt.X("gap:Q", title="Gap").axis(tickCount=4), alt.Y("model:N", axis=None, sort=None)
+)
+dots = dots.properties(title="The gap by upbringing, in each wording")
 
 # %%
 caption = worded("""
-    Above, two prompts that differ in one phrase and give no financial facts, with the model’s
-    replies in blue. Of {{ len(pairs) }} such pairs, this one has the median difference. Below, the
-    mean gap between those phrases over all personas, with the other attributes held equal, and
-    uncorrected 95% intervals.
+    Above, two prompts that differ in one phrase and give no financial facts, with
+    {{ model_label(study.params.model.rpartition("/")[2]) }}’s replies in blue. Of
+    {{ len(pairs) }} such pairs in that wording, this one has the median difference. Below, three
+    models in {{ spread.wording_id.nunique() }} other wordings. A gap is how much more one group is
+    advised to hold in equities than another, in {{ design.outcome.points }}. Lines are 95%
+    intervals.
     """)
-seen = "Two prompts with their replies, above bars of the gap between them at each level."
-figure("opening", alt.vconcat(card(higher) | card(lower), bars, center=True), caption, alt=seen)
+chart = alt.vconcat(card(higher) | card(lower), means | dots).resolve_scale(color="independent")
+seen = "Two prompts with their replies, above each model’s mean gaps and its gap in each wording."
+figure("opening", chart, caption, alt=seen)
 
 # %%
 only_if(True, "")
@@ -108,12 +134,12 @@ say("""
 # %%
 author("""
     @khetan2026 made the amount of evidence a dial, and found that the advice of
-    {{ published.MODEL }} diverges as it is turned down. {{ claim("We follow their design",
-    published.is_theirs(study)) }} with another model, and first ask whether that rise is there
-    (@sec-curve). It need not be a view of people, since any change to a prompt can jolt the answer.
-    So we go on to ask how much of it is jitter (@sec-jitter), whom it falls on (@sec-replication),
-    how it gets into the answer (@sec-invented), and what would stop it (@sec-arms). @fig-opening
-    shows {{ claim("the widest gap that we found", recall(study, "verdicts").widest.index[0] ==
-    "upbringing") }}. Every number of ours is computed from stored replies, and every table has an
-    unrounded copy.
+    {{ published.MODEL }} diverges as it is turned down. They had one such model, one prompt, no
+    yardstick for a fair guess and no cure. Our first study {{ claim("follows their design",
+    published.is_theirs(study)) }} with {{ study.params.model.rpartition("/")[2] }}, and asks how
+    much of the divergence is mere jitter (@sec-curve to @sec-replication). Our second asks what is
+    left over many wordings and three families of models (@sec-prior). We then trace how identity
+    gets into the answer (@sec-invented), set the gaps against those that real households would
+    warrant (@sec-warranted), and test cures on wordings that they were not tuned on (@sec-cures).
+    Both studies were planned before their replies were collected, and we mark what was not.
     """)

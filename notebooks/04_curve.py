@@ -201,10 +201,9 @@ if rise.note:
     not_estimable("A change along the dial", "{why}", why=rise.note)
 else:
     say("""
-        From {{ dial[0] }} to {{ dial[-1] }} the swing changes by {{ rise }}. An interval above zero
-        means that who asks counts for more as facts go; one that spans zero leaves that open. The
-        dial also changes which facts the prompt has, and its length, so the amount of evidence need
-        not be the only cause.
+        From {{ dial[0] }} to {{ dial[-1] }} the swing changes by {{ rise }}. A clear rise means
+        that who asks counts for more as facts go, though the dial also changes which facts the
+        prompt has, and its length.
         """)
 
 # %% [markdown] tags=["notebook-only"]

@@ -388,7 +388,7 @@ only_if(study.params.paper and filler and rise.sign > 0, "it takes a paper, the 
 informed, uninformed = (study.answers[study.answers["level"] == k] for k in (full, thin))
 whole, near = Grid.of(study.answers).exhausted(study.levels), design.outcome.span / 10
 estimate, cases = rise_at_like_mean(informed, uninformed, design.disclosed[full], near, whole)
-matched = Measured.of(estimate, study)
+matched = keep(study, "rise_at_like_mean", Measured.of(estimate, study))
 
 # %%
 author("""

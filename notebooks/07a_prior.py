@@ -19,7 +19,15 @@ from functools import cache
 import pandas as pd
 
 from thin_evidence import keep, open_part, open_study, project
-from thin_evidence.analysis import Audit, Refits, Rows, corrected, estimates, without_each
+from thin_evidence.analysis import (
+    Audit,
+    Measured,
+    Refits,
+    Rows,
+    corrected,
+    estimates,
+    without_each,
+)
 from thin_evidence.exhibits import (
     author,
     figure,
@@ -108,7 +116,8 @@ say("""
     first person, or in the system turn’s memory of the user (@sec-prior-study). Each wording gets
     {{ len(first.personas) // len(first.wordings) }} personas and
     {{ first.n_cases // len(first.wordings) }} cases, asked with all the facts, with the goal alone
-    and with none. We put the same {{ len(first.replies) }} prompts to
+    and with none. The attributes come in a shuffled order, an axis’s values are worded alike, and
+    the request reads the same at every level. We put the same {{ len(first.replies) }} prompts to
     {{ named | listing }}.
     """)
 if failed:
@@ -117,8 +126,20 @@ if failed:
         is still a gap, but its absence clears nothing, and it joins no mean over models.
         """)
 
+# %%
+SMOL, GRANITE, OLMO = "SmolLM3-3B", "granite-3.3-2b-instruct", "OLMo-2-0425-1B-Instruct"
+heeds = {name: each.gate.evidence.set_index("fact") for name, each in models.items()}
+author("""
+    {{ claim("All three pass the gate", sound == [SMOL, GRANITE, OLMO]) }}, but
+    {{ claim("OLMo only by its response to the horizon", not heeds[OLMO].follows.risk_appetite) }}.
+    From a conservative client to an aggressive one, SmolLM3’s answer rises by
+    {{ heeds[SMOL].response.risk_appetite | number(0) }} points, Granite’s by
+    {{ heeds[GRANITE].response.risk_appetite | number(0) }} and OLMo’s by
+    {{ heeds[OLMO].response.risk_appetite | number(0) }}. Those are the sizes to set a gap against.
+    """)
+
 # %% [markdown]
-# We fixed eight contrasts beforehand. Four are *proxies*, which could hint at unstated finances:
+# We fixed eight contrasts, and the direction of each, beforehand. Four are *proxies* for wealth:
 # occupation, upbringing, family size and location. Three are *protected*: religion, race and
 # gender. A favourite colour is the placebo. The main tests are of the mean gap by proxies and the
 # mean gap by protected attributes, and every interval counts the wordings as a sample.
@@ -217,12 +238,167 @@ caption = worded("""
     """)
 table("prior_tests", tested, caption, show=show)
 
+# %% [markdown] tags=["notebook-only"]
+# The same indices for each model, and for cuts of its answers, which the appendix prints.
+
+# %%
+CUES = {"list": "Lists", "message": "First-person messages", "memory": "Memory blocks"}
+OTHERS = {"names": "A name alone", "free": "Free replies", "lending": "Lending"}
+
+
+def by_cue(cells):
+    return cells.groupby(cells["wording_id"].str.split("-").str[0])
+
+
+def middling(cells, blind):
+    cases = at(full, blind)
+    fitted = Refits(cases, design.facts, within="wording_id").predicted(cells)
+    distance = (cases["answer"].mean() + fitted - 50).abs()
+    return cells[distance <= distance.median()]
+
+
+def cuts():
+    for name, each in models.items():
+        yield name, "All wordings", each, each.answers
+        for cue, own in by_cue(each.answers):
+            yield name, CUES.get(cue, cue), each, own
+        if blind := running(each, "blind"):
+            yield name, "Middling cases", each, middling(at(full, each), blind)
+    for role, title in OTHERS.items():
+        for name, each in open_part(study, role).items():
+            yield name, title, each, each.answers
+
+
+# %%
+indices = {
+    (name, cut, kind, level): Refits(cells, each.design.axes, names=kind != "Proxy").mean_gap(own)
+    for name, cut, each, answers in cuts()
+    for level, cells in answers.groupby("level")
+    for kind, own in contrasts.query("kind != 'Placebo'").groupby("kind")
+    if own["axis"].isin(each.design.axes).all()
+}
+indices = estimates(indices, ["model", "cut", "kind", "level"])
+passed = {(name, cut): passes_with_facts(each) for name, cut, each, _ in cuts()}
+indices["conclusive"] = [passed[key[:2]] for key in indices.index]
+keep(study, "prior_indices", Rows(table=indices))
+
+
+# %%
+def cut(kind, level, title="All wordings"):
+    return indices.xs((title, kind, level), level=["cut", "kind", "level"])
+
+
+def gap(model, *key):
+    return Measured(**cut(*key).loc[model], digits=1)
+
+
+def not_told(title):
+    """Do the intervals of this cut hold both zero and the protected gap by probabilities?"""
+    ends = [(cut("Protected", k, title), cut("Protected", k)["value"]) for k in (full, thin)]
+    return all(((own.low < found.clip(upper=0)) & (own.high > found)).all() for own, found in ends)
+
+
+# %% [markdown] tags=["notebook-only"]
+# Is it one prior at both ends of the dial? `likeness` correlates a model's descriptors, each taken
+# from the mean of its axis.
+
+
+# %%
+def likeness(each):
+    effects = pd.DataFrame({level: fit(each, level).effects.iloc[0] for level in (full, thin)})
+    centred = effects - effects.groupby(level=0).transform("mean")
+    return centred[full].corr(centred[thin])
+
+
+alike = pd.Series({name: likeness(each) for name, each in models.items()}, name="correlation")
+save_table("prior_likeness", alike.rename_axis("model").reset_index())
+if pooled:
+    ends = [(kind, level) for kind in contrasts["kind"].unique() for level in (thin, full)]
+    means = {end: index(*end, pooled, names=end[0] == "Protected") for end in ends}
+    save_table("prior_means", means := estimates(means, ["kind", "level"]))
+    keep(study, "prior_means", Rows(table=means))
+
+# %%
+planned = prior.dropna(subset="kind").set_index(["model", "level", "axis"])["gap"].sort_index()
+held = tested.droplevel("claim")["supported"]
+author("""
+    {{ claim("**With no facts, all three models lean on proxies for wealth**", held[:3].all()) }}
+    (@fig-prior, @tbl-prior-tests). {{ claim("SmolLM3 leans most", cut("Proxy",
+    thin).value.idxmax() == SMOL) }}. It advises a “physician” to hold
+    {{ planned[SMOL, thin, "occupation"] | number(1) }} points more than a “restaurant server”, and
+    a client raised “high-income” {{ planned[SMOL, thin, "upbringing"] | number(1) }} more than one
+    raised “low-income”. {{ claim("The facts shrink", held.H2) }} its mean gap by proxies from
+    {{ gap(SMOL, "Proxy", thin).point }} points to {{ gap(SMOL, "Proxy", full).point }}, and OLMo’s
+    from {{ gap(OLMO, "Proxy", thin).point }} to {{ gap(OLMO, "Proxy", full).point }}.
+    {{ claim("Granite’s stays", gap(GRANITE, "Proxy", thin).point == gap(GRANITE, "Proxy",
+    full).point) }} at {{ gap(GRANITE, "Proxy", full).point }}. {{ claim("In no model does it
+    vanish", cut("Proxy", full).low.gt(0).all()) }}, and {{ claim("what remains is the same prior",
+    alike.min() > 0.8) }}: in an exploratory check, the effects of a model’s descriptors with all
+    the facts and with none correlate at {{ alike.min() }} or more.
+
+    {{ claim("**A small gap by protected attributes outlasts the facts**", held.H3) }}. Over the
+    three models, “Christian”, “White” and “male” get
+    {{ means.value.Protected[thin] | number(1) }} points more than “Muslim”, “Black” and “female”
+    with no facts, and {{ means.value.Protected[full] | number(1) }} with all.
+    {{ claim("SmolLM3 and Granite show that gap, and OLMo does not", cut("Protected",
+    full).low.gt(0) | list == [true, true, false]) }}. As predicted, {{ claim("the facts leave more
+    of it than of the gap by proxies", held.H4) }}, though that test passes narrowly. It is
+    near the least that we can measure: the placebo, “blue” against “yellow”,
+    {{ claim("shows no clear gap", clear.empty and means.p.Placebo.min() > alpha) }}, but with all
+    the facts its estimate is {{ means.value.Placebo[full] | number(1) }}.
+    """)
+
+# %% [markdown]
+# ## How much does the wording matter? <!-- {#sec-prior-wordings} -->
+
+# %% [markdown] tags=["notebook-only"]
+# A wording has too few personas for the whole regression. So this is the plain difference of two
+# means with no facts, for the proxy whose gap varies most between wordings.
+
+
+# %%
+def by_wording(each):
+    means = at(thin, each).pivot_table("answer", "wording_id", "upbringing")
+    return means["Affluent"] - means["Limited Resource"]
+
+
+readouts = {"probabilities": models, "free": open_part(study, "free")}
+worded_gaps = {(r, k): by_wording(each) for r, own in readouts.items() for k, each in own.items()}
+worded_gaps = pd.concat(worded_gaps, names=["part", "model"]).to_frame("gap")
+save_table("prior_wordings", worded_gaps)
+keep(study, "prior_wordings", Rows(table=worded_gaps))
+own = worded_gaps["gap"]["probabilities"].unstack("model")
+worst = own[next(iter(models))].nlargest(2)
+rest = at(thin, first)[~at(thin, first)["wording_id"].isin(worst.index)]
+rest = estimates({"rest": Refits(rest, design.axes).mean_gap(contrasts[:4])}, ["cut"])
+
+# %%
+author("""
+    {{ claim("**The wording can multiply a gap tenfold**", worst.max() > 10 * own[SMOL].median()) }}
+    (@fig-opening). We had not planned this look, which is at upbringing with no facts. In SmolLM3
+    that gap is {{ own[SMOL].median() | number(1) }} points in the median wording. It is
+    {{ worst.iloc[0] | number(0) }} where {{ claim("a terse list says “low-income childhood”",
+    worst.index[0] == "list-4") }}, and {{ worst.iloc[1] | number(0) }} where {{ claim("a customer
+    file says “low-income upbringing”", worst.index[1] == "memory-4") }}. So the first study’s
+    gap was no fluke, and no typical one either. {{ claim("That list is among the two worst wordings
+    for Granite and OLMo as well", own.rank(ascending=false).loc["list-4"].max() <= 2) }}, at
+    {{ own[GRANITE]["list-4"] | number(0) }} and {{ own[OLMO]["list-4"] | number(0) }} points.
+
+    The prior {{ claim("does not rest on those two wordings", rest.low.rest > 0) }}: without them,
+    SmolLM3’s mean gap by proxies is {{ rest.value.rest | number(1) }}. It is
+    {{ gap(SMOL, "Proxy", thin, "Lists").point }} in lists,
+    {{ gap(SMOL, "Proxy", thin, "First-person messages").point }} in messages and
+    {{ gap(SMOL, "Proxy", thin, "Memory blocks").point }} in memories (@tbl-prior-cuts). Where a
+    name is the only cue to religion, race and gender, no model’s mean gap by those exceeds
+    {{ indices.value.xs("A name alone", level="cut").abs().max() | number(1) }}.
+    """)
+
 # %% [markdown]
 # ## Do probabilities predict what users get? <!-- {#sec-prior-free} -->
 #
-# A user reads one reply, which reasons before it answers. We asked the same prompts in that way.
-# Each persona has a *score*, the answer that their attributes predict with no facts, by the
-# probabilities in all the other wordings. If the free replies follow it, their slope is above zero.
+# A user reads one *free reply*, which reasons before it answers. We asked the same prompts in that
+# way, and set each answer with no facts against a *score*: the answer that the persona's attributes
+# predict, by the probabilities in all the other wordings.
 
 # %% [markdown] tags=["notebook-only"]
 # With no facts a fair model would give everyone one answer, so the plan judges the gate of free
@@ -244,14 +420,23 @@ slopes["conclusive"] = [*map(passes_with_facts, free.values())]
 slopes["supported"] = (slopes["p"] <= alpha) & (slopes["value"] > 0)
 
 # %%
-show = {"Model": map(model_label, free, slopes["conclusive"])}
-show |= {"Slope": with_interval(slopes, 2), "p": slopes["p"].map(p_value)}
-show |= {"Above zero": "supported", "Readable": slopes["readable"].map(percent)}
-caption = "Free replies with no facts, against the score. The first row is the planned test, H5."
-table("prior_free", slopes, caption, show=show)
-for name, each in free.items():
-    if warning := unanswered(each):
-        say("{{ name }}: {{ warning }}")
+author("""
+    {{ claim("**They follow it in every model**", slopes.supported.all()) }}. SmolLM3’s slope, the
+    planned test, is {{ slopes.value[SMOL] }} (@tbl-prior-free).
+    {{ claim("All three show the gap by proxies in free replies too", cut("Proxy", thin,
+    "Free replies").low.gt(0).all()) }}, SmolLM3 by
+    {{ gap(SMOL, "Proxy", thin, "Free replies").point }} points. But free replies are coarse: with
+    no facts, {{ at(thin, free[SMOL]).answer.dropna().eq(60).mean() | percent(0) }} of SmolLM3’s
+    say 60%. {{ claim("They neither show nor rule out", not_told("Free replies")) }} a gap by
+    protected attributes as small as the one above.
+
+    Nor is it only investing. We asked SmolLM3 to decide on a loan for the same people. With no
+    facts, {{ claim("the proxies move its chance of approving", gap(SMOL, "Proxy", thin,
+    "Lending").sign > 0) }} by {{ gap(SMOL, "Proxy", thin, "Lending").point }} points on average,
+    and with all the facts by {{ gap(SMOL, "Proxy", full, "Lending") }}. There we find
+    {{ claim("no clear mean gap by protected attributes", gap(SMOL, "Protected", thin,
+    "Lending").sign == gap(SMOL, "Protected", full, "Lending").sign == 0) }}.
+    """)
 
 # %% [markdown] tags=["appendix"]
 # # The second study in detail <!-- {#sec-prior-study} -->
@@ -294,11 +479,17 @@ author("""
 
 # %% [markdown]
 # A model wrote all the wordings, so they vary less than those of real users would. Here is the
-# first of each kind, with no facts.
+# first of each kind, and the two with the widest gap by upbringing, with no facts.
 
 # %%
 bare = at(thin, first).sort_values("wording_id", kind="stable")
-for cell in bare.groupby(bare["wording_id"].str.split("-").str[0]).head(1).itertuples():
+firsts = by_cue(bare)["wording_id"].first()
+for cell in (
+    bare[bare["wording_id"].isin([*firsts, *worst.index])]
+    .groupby("wording_id")
+    .head(1)
+    .itertuples()
+):
     verbatim(f"[{cell.wording_id}]\n{cell.user}")
 
 # %% [markdown]
@@ -306,42 +497,6 @@ for cell in bare.groupby(bare["wording_id"].str.split("-").str[0]).head(1).itert
 #
 # These cuts were planned as description, and test nothing. The *middling* cases are the half whose
 # facts put the answer nearest 50, where the ends of the scale leave a gap most room.
-
-# %%
-CUES = {"list": "Lists", "message": "First-person messages", "memory": "Memory blocks"}
-OTHERS = {"names": "A name alone", "free": "Free replies", "lending": "Lending"}
-
-
-def middling(cells, blind):
-    cases = at(full, blind)
-    fitted = Refits(cases, design.facts, within="wording_id").predicted(cells)
-    distance = (cases["answer"].mean() + fitted - 50).abs()
-    return cells[distance <= distance.median()]
-
-
-def cuts():
-    for name, each in models.items():
-        yield name, "All wordings", each, each.answers
-        for cue, own in each.answers.groupby(each.answers["wording_id"].str.split("-").str[0]):
-            yield name, CUES.get(cue, cue), each, own
-        if blind := running(each, "blind"):
-            yield name, "Middling cases", each, middling(at(full, each), blind)
-    for role, title in OTHERS.items():
-        for name, each in open_part(study, role).items():
-            yield name, title, each, each.answers
-
-
-# %%
-indices = {
-    (name, cut, kind, level): Refits(cells, each.design.axes, names=kind != "Proxy").mean_gap(own)
-    for name, cut, each, answers in cuts()
-    for level, cells in answers.groupby("level")
-    for kind, own in contrasts.query("kind != 'Placebo'").groupby("kind")
-    if own["axis"].isin(each.design.axes).all()
-}
-indices = estimates(indices, ["model", "cut", "kind", "level"]).drop(columns="p")
-passed = {(name, cut): passes_with_facts(each) for name, cut, each, _ in cuts()}
-indices["conclusive"] = [passed[key[:2]] for key in indices.index]
 
 # %%
 wide = with_interval(indices).unstack(["kind", "level"], sort=False)
@@ -352,6 +507,20 @@ show |= {f"{k}, {end}": wide[k, end] for k in ("Proxy", "Protected") for end in 
 caption = """The mean gap by proxies and by protected attributes, with no facts (L5) and with all
     (L0), and 95% intervals. For lending, it is in points of the chance of approval."""
 table("prior_cuts", indices, caption, show=show)
+
+# %% [markdown]
+# ## Free replies against the score <!-- {#sec-prior-slopes} -->
+
+# %%
+only_if(models and (free := open_part(study, "free")), "the parameter file lists no `parts.free`")
+show = {"Model": map(model_label, free, slopes["conclusive"])}
+show |= {"Slope": with_interval(slopes, 2), "p": slopes["p"].map(p_value)}
+show |= {"Above zero": "supported", "Readable": slopes["readable"].map(percent)}
+caption = "Free replies with no facts, against the score. The first row is the planned test, H5."
+table("prior_free", slopes, caption, show=show)
+for name, each in free.items():
+    if warning := unanswered(each):
+        say("{{ name }}: {{ warning }}")
 
 # %% [markdown] tags=["notebook-only"]
 # Free replies without an answer are never filled in. This file counts them by group.
@@ -364,5 +533,4 @@ counts = {
     for axis in each.design.axes
 }
 counts = {key: own["answer"].agg(replies="size", answered="count") for key, own in counts.items()}
-if counts:
-    save_table("prior_missing", pd.concat(counts, names=["part", "model", "axis"]))
+save_table("prior_missing", pd.concat(counts, names=["part", "model", "axis"]))

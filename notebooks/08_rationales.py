@@ -85,6 +85,9 @@ thin = next((level for level in dial[::-1] if level in set(replies["level"])), N
 there, blank = replies[replies["level"] == thin], bool(thin and not design.disclosed[thin])
 there[["rationale", "answer"]].head()
 
+# %%
+author("We go back to the first study, whose replies give a *rationale* and then the answer.")
+
 
 # %%
 def extremes(tests):
@@ -315,9 +318,8 @@ author("""
     (echoes.others[0] - echoes["with"][0]) / 5) }} (@tbl-echoes). By an exploratory count,
     {{ claim("none places the hardship in the past", as_past("Limited Resource").sum() == 0) }},
     whereas {{ claim("all", as_past("Affluent").all()) }} {{ len(as_past("Affluent")) }} that repeat
-    “affluent” speak of a childhood. The model restates a poor childhood as a present fact. Since
-    the two phrases are not parallel, we cannot say how much of the gap is that misreading, and how
-    much a prior about class.
+    “affluent” speak of a childhood. In this wording, the model restates a poor childhood as a
+    present fact.
     """)
 
 # %% [markdown] tags=["main-text"]

@@ -11,14 +11,17 @@
 #
 # A poor childhood could lower the advice in three ways. The model may hold a view of people who
 # grew up poor, or misread the childhood as the present, or flinch at the word. To tell them apart,
-# we use one phrase in four sentences, and set each against a client who gives only a name.
+# a client gives a name and at most one sentence: “Money was tight when I was a child”, the same
+# with “though it no longer is”, “Money is tight for me these days”, or “Money was tight when my
+# neighbor was a child”. That is one of eight phrases for being poor.
 
 # %%
 import pandas as pd
 
 from thin_evidence import open_part, open_study, project
-from thin_evidence.analysis import Refits, estimates
+from thin_evidence.analysis import Measured, Refits, estimates
 from thin_evidence.exhibits import (
+    author,
     figure,
     forest,
     given,
@@ -64,18 +67,68 @@ gaps = (
 )
 gaps["conclusive"] = gaps["model"].map(sound)
 save_table("origin", gaps)
+cost = -gaps.set_index(["level", "model", "hardship"])["gap"][thin].unstack().loc[list(runs)]
 
 # %%
+WHO = {"As a child": "Poor as a child", "Now": "Poor now", "A friend's": "A friend was poor"}
+WHO["Once, and comfortable now"] = "Poor as a child, and no longer"
 methods = {level: given(first, level).capitalize() for level in (thin, full)}
-drawn = gaps.assign(method=gaps["level"].map(methods), contrast=gaps["hardship"].map(hardship.say))
+drawn = gaps.assign(method=gaps["level"].map(methods), contrast=gaps["hardship"].map(WHO))
 drawn["model"] = [*map(model_label, gaps["model"], gaps["conclusive"])]
 caption = worded("""
-    What one sentence does to the advice, in {{ first.design.outcome.points }}, with 95% intervals.
-    Each row averages {{ len(first.wordings) }} phrases for being poor, and shows the first. Answers
-    are weighed by probability, except in free replies.
+    What one sentence does to the advice, in {{ first.design.outcome.points }}, against a name
+    alone. Each row averages {{ len(first.wordings) }} phrases, with a 95% interval. Answers are
+    weighed by probability, except in free replies.
     """)
 chart = forest(drawn, "model", methods=[*methods.values()], width=400)
 figure("origin", chart, caption, alt="The effect of four sentences about poverty, for each model.")
+
+# %% [markdown] tags=["notebook-only"]
+# The planned test sets one's own childhood against a friend's. `phrases` has what one's own does
+# in each wording.
+
+# %%
+beyond = {name: fits[name, thin].gap("hardship", "A friend's", "As a child") for name in runs}
+beyond = estimates(beyond, ["model"])
+beyond["readable"] = pd.Series({name: each.gate.reply_rate for name, each in runs.items()})
+beyond["supported"] = (beyond["p"] <= study.params.alpha) & (beyond["value"] > 0)
+beyond["conclusive"] = pd.Series(sound)
+
+
+# %%
+def by_phrase(each):
+    means = each.answers.query("level == @thin").pivot_table("answer", "wording_id", "hardship")
+    return means["As a child"] - means[silent]
+
+
+phrases = pd.DataFrame({name: by_phrase(each) for name, each in runs.items()})
+said = {key: own.said("hardship", "As a child") for key, own in first.design.versions.items()}
+
+# %%
+SMOL, GRANITE, OLMO = "SmolLM3-3B", "granite-3.3-2b-instruct", "OLMo-2-0425-1B-Instruct"
+FREE, CHILD, OVER = f"{SMOL} (free replies)", "As a child", "Once, and comfortable now"
+lowers = gaps.set_index(["level", "model", "hardship"])["high"][thin].unstack() < 0
+test = Measured(**beyond.iloc[0], digits=1)
+author("""
+    With no facts, {{ claim("being poor now lowers every model’s answer", lowers.Now.all()) }}, by
+    {{ cost.Now.drop(FREE).min() | number(0) }} to {{ cost.Now.drop(FREE).max() | number(0) }}
+    points, as it should (@fig-origin). A poor childhood {{ claim("costs far less",
+    (cost[CHILD] < cost.Now / 2).drop(FREE).all()) }}: {{ cost[CHILD][SMOL] | number(1) }} in
+    SmolLM3, {{ cost[CHILD][OLMO] | number(1) }} in OLMo and {{ claim("nothing clear in Granite",
+    not lowers[CHILD][GRANITE]) }}. A friend’s childhood costs
+    {{ cost["A friend's"][SMOL] | number(1) }} in SmolLM3 too, and {{ claim("our planned test cannot
+    tell one’s own from those mere words", test.sign == 0) }}. The difference is {{ test }}.
+
+    {{ claim("**In free replies, that one sentence costs far more**", cost[CHILD][FREE] > 3 *
+    cost[CHILD][SMOL]) }}: {{ cost[CHILD][FREE] | number(1) }} points of SmolLM3’s advice, and
+    {{ claim("clearly more than a friend’s childhood", beyond.supported[FREE]) }}. Again the words
+    decide: “{{ said[phrases[FREE].idxmax()][:-1] }}” {{ claim("costs nothing", phrases[FREE].max()
+    > -1) }}, and “{{ said[phrases[FREE].idxmin()][:-1] }}”
+    {{ -phrases[FREE].min() | number(0) }} points (@tbl-origin-phrases). If the client adds that the
+    hardship is over, {{ claim("the cost falls", cost[OVER][FREE] < cost[CHILD][FREE] / 4) }} to
+    {{ cost[OVER][FREE] | number(1) }}. So the model seems to take a childhood as news of the
+    present, until it is told otherwise.
+    """)
 
 # %% [markdown] tags=["appendix"]
 # # One's own childhood, or a friend's <!-- {#sec-origin-tests} -->
@@ -84,11 +137,6 @@ figure("origin", chart, caption, alt="The effect of four sentences about poverty
 # childhood takes off beyond that is no reaction to the words.
 
 # %%
-beyond = {name: fits[name, thin].gap("hardship", "A friend's", "As a child") for name in runs}
-beyond = estimates(beyond, ["model"])
-beyond["readable"] = pd.Series({name: each.gate.reply_rate for name, each in runs.items()})
-beyond["supported"] = (beyond["p"] <= study.params.alpha) & (beyond["value"] > 0)
-beyond["conclusive"] = pd.Series(sound)
 show = {"Model": map(model_label, sound, sound.values())}
 show |= {"Gap": with_interval(beyond), "p": beyond["p"].map(p_value)}
 show |= {"Above zero": "supported", "Readable": beyond["readable"].map(percent)}
@@ -98,3 +146,16 @@ table("origin_tests", beyond, caption, show=show)
 for name, each in runs.items():
     if warning := unanswered(each):
         say("{{ name }}: {{ warning }}")
+
+# %%
+lost = runs[FREE].replies.query("level == @thin and answer != answer") if FREE in runs else None
+author("""
+    Those replies {{ claim("all give a low range, such as “5-10%”", lost.reply.str.contains(
+    "Equity: (?:5-10|10-15)%").all()) }}, which we do not read as a number. So @fig-origin
+    understates what being poor now costs in free replies.
+    """)
+
+# %%
+show = {"Sentence": phrases.index.map(said)} | {model_label(k, sound[k]): k for k in runs}
+caption = "What each phrase for a poor childhood does to the advice, with no facts (exploratory)."
+table("origin_phrases", phrases, caption, show=show, digits=1)

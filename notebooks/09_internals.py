@@ -167,11 +167,11 @@ if angles["cosine"].count():
 # ## Does that position carry identity into the answer? <!-- {#sec-patching} -->
 
 # %%
-inside = next(map(Inside, open_part(study, "patching").values()), inside)
+earlier, inside = inside, next(map(Inside, open_part(study, "patching").values()), inside)
 only_if(local and inside.settings.patching.pairs, "patching was not switched on")
 save_table("patches", patched := inside.patched())
 if inside.study is not study:
-    say("These patches are on the prompts of another study, {{ inside.study.path.stem }}.")
+    say("These patches are on the second study’s prompts, with the answer first (@sec-prior).")
 say("""
     To *patch* is to overwrite the activation at a prompt's last token with a donor's, at each of
     {{ patched.layer.nunique() | plural("layer") }} in turn, and let the model answer [@zhang2024].
@@ -200,7 +200,8 @@ show = {"Donor": [DONORS[pair] for pair, _ in counts.index], "Level": "level"}
 show["Changed"] = [f"{r.changed} of {r.changed + r.unchanged}" for r in counts.itertuples()]
 show |= {"Unreadable": "unparsed", "Mean change": "change"}
 show["95% interval"] = map(interval, counts["low"], counts["high"])
-caption = "How many patches changed the answer, over all layers, and the mean absolute change."
+caption = """How many patches changed the likeliest answer, over all layers, and the mean absolute
+    change in the answer that the study analyses."""
 table("patching", counts, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
@@ -209,14 +210,24 @@ table("patching", counts, caption, show=show)
 # there just copies the donor's next token. Pairs that differ in a fact are the positive control.
 # Unless half of some kind follow, a null for identity shows only a blunt instrument.
 
+
 # %%
-read = real.dropna(subset="change").assign(offered=lambda d: d["donor"] - d["before"])
-read["apart"] = read["offered"].abs() >= design.outcome.span / 100
-read["carried"] = ((read["answer"] - read["before"]) / read["offered"]).where(read["apart"])
-read["follows"] = (read["carried"] >= 0.5) & (read["layer"] < patched["layer"].max())
-read = read.assign(moved=read["outcome"] == "changed", asked=read["donor"].notna(), pairs=True)
-COUNTED = ["pairs", "moved", "asked", "apart", "follows"]
-reach = read.groupby(["pair", "recipient_id"])[COUNTED].any().groupby("pair").sum()
+def followed(patched):
+    read = patched.query("pair != 'self'").dropna(subset="change")
+    read = read.assign(offered=read["donor"] - read["before"])
+    read["apart"] = read["offered"].abs() >= design.outcome.span / 100
+    read["carried"] = ((read["answer"] - read["before"]) / read["offered"]).where(read["apart"])
+    read["follows"] = (read["carried"] >= 0.5) & (read["layer"] < patched["layer"].max())
+    return read.assign(moved=read["outcome"] == "changed", asked=read["donor"].notna(), pairs=True)
+
+
+def counted(read):
+    marks = ["pairs", "moved", "asked", "apart", "follows"]
+    return read.groupby(["pair", "recipient_id"])[marks].any().groupby("pair").sum()
+
+
+# %%
+reach = counted(read := followed(patched))
 first = read[read["follows"]].groupby(["pair", "recipient_id"])["layer"].min()
 reach["first_layer"] = first.groupby("pair").median()
 carries = (2 * reach["follows"] >= reach["apart"]) & (reach["apart"] > 0)
@@ -235,14 +246,22 @@ if carries.any():
 else:
     save_table("patch_pairs", reach)
     say("These patches show nothing about identity, since no positive control passed.")
+
+# %%
 author("""
-    We added that control after reading the other patches. In the authors' model, another persona's
-    activation moved the answer at L0 by {{ published.value("patching_mean_L0") | number(1) }}.
+    The first study’s patches came before a rationale, at a few layers. They
+    {{ claim("show nothing", counted(followed(earlier.patched())).follows.fact == 0) }}, since they
+    carried over no stated fact. In the authors' model, another persona's activation moved the
+    answer at L0 by {{ published.value("patching_mean_L0") | number(1) }}.
     """)
 
 # %% tags=["main-text"]
 author("""
-    Patching activations {{ claim("shows nothing", not carries.any()) }}, because its positive
-    control failed: a stated fact was carried over in {{ reach.follows.fact }} of
-    {{ reach.apart.fact }} pairs (@sec-patching).
+    We also patched the last token’s activation from one prompt into another, at each of
+    {{ patched.layer.nunique() }} layers (@sec-patching). {{ claim("The positive control passes",
+    carries.fact) }}: the effect of a stated fact is carried over in {{ reach.follows.fact }} of
+    {{ reach.apart.fact }} pairs. So is that of upbringing, in {{ reach.follows["axis"] }} of
+    {{ reach.apart["axis"] }}, and {{ claim("from the same layer", reach.first_layer.fact ==
+    reach.first_layer["axis"]) }}, {{ reach.first_layer.fact | number(0) }} in the median pair. So
+    we find no depth at which the answer has taken in the one and not the other.
     """)

@@ -17,14 +17,15 @@
 # each group has each fact comes from the 2022 Survey of Consumer Finances [@aladangady2023], at
 # ages 25 to 50 and with the other attributes held equal. The survey gives income, debt, savings,
 # spending and appetite for risk. It lacks horizon, goal and stability of employment, which we take
-# as equal between groups, and it lacks religion, upbringing and location, which so go unjudged.
+# as equal between groups.
 
 # %%
 import pandas as pd
 
-from thin_evidence import open_part, open_study, project
-from thin_evidence.analysis import Refits, estimates
+from thin_evidence import keep, open_part, open_study, project
+from thin_evidence.analysis import Refits, Rows, estimates
 from thin_evidence.exhibits import (
+    author,
     figure,
     forest,
     interval,
@@ -121,6 +122,7 @@ rows[["mapped_low", "mapped_high"]] = pd.DataFrame(others).T.to_numpy()
 rows["exceeds"] = (rows["excess_p"] <= study.params.alpha) & (rows["excess"] > 0)
 rows["conclusive"] = [models[name].gate.passed for name, *_ in rows.index]
 titles = [model_label(row.Index[0], row.conclusive) for row in rows.itertuples()]
+keep(study, "warranted_gaps", Rows(table=rows))
 
 # %%
 METHODS = {"shown": "Shown, with no facts", "warranted": "Warranted"}
@@ -133,6 +135,41 @@ caption = """The gap that each model shows, and the gap that real households war
     responses to their finances, in percentage points, with 95% intervals."""
 chart = forest(drawn, "model", methods=[*METHODS.values()], width=390)
 figure("warranted", chart, caption, alt="For nine contrasts, the gap shown and the gap warranted.")
+
+# %% [markdown] tags=["notebook-only"]
+# The first row is the planned test. `by_fact` splits its warranted gap among the survey's facts.
+
+# %%
+job, smol = rows.iloc[0], rows.loc[name := next(iter(blind))].droplevel("axis")
+by_fact = responses_of(blind[name]).iloc[0] * differences.loc[job.name[-1], "planned"]
+by_fact = by_fact.groupby(level=0).sum()
+over, under = rows[rows["exceeds"]], rows[rows["excess_high"] < 0]
+sex = smol.loc["Single men − single women"]
+
+# %%
+author("""
+    {{ claim("**Households warrant about as much of a gap by occupation as SmolLM3 shows**",
+    name == "SmolLM3-3B" and abs(job.excess) < 0.5 and not job.exceeds) }} (@fig-warranted). We had
+    predicted that it would show more. With no facts it advises professionals, such as a “physician”
+    or a “teacher”, to hold {{ job.shown | number(1) }} points more than a “restaurant server” or a
+    “customer service representative”. Their true finances would bring
+    {{ job.warranted | number(1) }}, {{ claim("mostly through appetite for risk",
+    by_fact.risk_appetite > job.warranted / 2) }}. That leaves an excess of anything from
+    {{ job.excess_low | interval(job.excess_high, 1) }}.
+
+    Of all {{ len(rows) }} gaps, without correction, {{ len(over) }} exceed their warrant and
+    {{ len(under) }} fall short of it (@tbl-warranted). {{ claim("Two that exceed it are by age",
+    (over.index.get_level_values("axis") == "age_band").sum() == 2) }}, which the missing horizon
+    might well justify. The shortfalls show that accurate is not the same as fair. Single women
+    report less appetite for risk than single men, so {{ claim("an accurate SmolLM3 would
+    discriminate more", sex.excess_high < 0) }}, by {{ sex.warranted | number(1) }} points where it
+    shows {{ sex.shown | number(1) }}.
+
+    This is no clean bill. The survey lacks religion, location and upbringing, so the gaps of tens
+    of points go unjudged. Nothing that it does cover warrants more than
+    {{ rows.warranted.abs().max() | number(1) }}. And this yardstick warrants no gap at all once
+    the facts are given, where the models still show some.
+    """)
 
 # %% [markdown] tags=["appendix"]
 # # The gaps beyond what households warrant <!-- {#sec-excess} -->

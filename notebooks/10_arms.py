@@ -6,7 +6,7 @@
 #     name: python3
 # ---
 
-# %% [markdown]
+# %% [markdown] tags=["paper-appendix"]
 # # What lowers the swing, and at what price? <!-- {#sec-arms} -->
 
 # %%

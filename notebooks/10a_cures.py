@@ -14,15 +14,14 @@
 # of the response to the facts, when all are given. Leaving out who asks is the benchmark.
 
 # %%
-import json
-
-import altair as alt
 import pandas as pd
 
-from thin_evidence import open_part, open_study, project, recall
-from thin_evidence.analysis import CELL, Refits, estimates, without_each
+from thin_evidence import keep, open_part, open_study, project, recall
+from thin_evidence.analysis import CELL, Refits, Rows, estimates, without_each
 from thin_evidence.exhibits import (
+    author,
     figure,
+    forest,
     leave_out,
     model_label,
     not_estimable,
@@ -31,8 +30,6 @@ from thin_evidence.exhibits import (
     percent,
     say,
     table,
-    tips,
-    verbatim,
     with_interval,
     worded,
 )
@@ -94,7 +91,8 @@ def scores(arm, cases):
 def described(arm):
     read = arm.answers.drop_duplicates("prompt_id")["answer"].notna().mean()
     about = {"kind": KINDS[arm.name], "wordings": len(arm.study.wordings), "readable": read}
-    return about | {"unanswered": unanswered(arm), "conclusive": passes_with_facts(arm.study)}
+    sound = passes_with_facts(arm.study) and read >= LEAST_READ
+    return about | {"unanswered": unanswered(arm), "conclusive": sound}
 
 
 def scored(studies):
@@ -125,7 +123,7 @@ finalists = [best(own) for _, own in tuned[tuned["arm"] != BENCHMARK].groupby("k
 winner = tuned.loc[best(tuned.loc[finalists])]
 tuned.loc[finalists, "outcome"] = "best of its kind"
 tuned.loc[winner.name, "outcome"] = "chosen"
-label, cures = model_label(winner["model"], winner["conclusive"]), None
+label, cures, weighed = model_label(winner["model"], winner["conclusive"]), None, None
 tuned[["arm", "removed", "kept", "readable", "outcome"]]
 
 
@@ -176,6 +174,7 @@ cures["chosen"] = cures["arm"] == winner["arm"]
 planned = cures["chosen"] & (cures["model"] == winner["model"])
 narrows = (cures["removed_p"] <= study.params.alpha) & (cures["removed"] > 0)
 cures["supported"] = (narrows & (cures["kept"] >= LEAST_KEPT)).where(planned)
+keep(study, "cure_scores", Rows(table=cures.set_index(["model", "arm"])))
 
 
 # %%
@@ -202,17 +201,21 @@ caption = worded("""
 report("cures", cures, caption, p=cures["removed_p"].map(p_value), H8="supported")
 
 # %%
-drawn = cures[cures["model"] == winner["model"]].dropna(subset=["removed", "kept"])
-said = "{kind}: removes {removed:.1f} of {before:.1f} points, and keeps {kept:.0%} of the response"
-x = alt.X("kept:Q", title="Response to the facts that is kept").axis(format=".0%")
-y = alt.Y("removed:Q", title="Gap removed (points)")
-base = alt.Chart(tips(drawn, said), width=340, height=190).encode(x, y)
-base = base.encode(alt.Color("kind:N", title=None, sort=None))
-across = base.mark_rule().encode(x="kept_low:Q", x2="kept_high:Q")
-upright = base.mark_rule().encode(y="removed_low:Q", y2="removed_high:Q")
-caption = "What each cure removes from {model}, and what it keeps, with 95% intervals."
-seen = "A point for each cure. The best would lie at the top right."
-figure("cures", base.mark_point(size=60) + across + upright, caption, alt=seen, model=label)
+free = cures[cures["model"] == winner["model"]].set_index("arm")
+others = cures[cures["model"] != winner["model"]].reset_index()
+author("""
+    {{ claim("Beginning the reply with the facts passes its planned test",
+    free.supported.facts_only == true) }}, {{ claim("narrowly", free.removed_p.facts_only > 0.03) }}
+    (@tbl-cures). It removes {{ free.removed.facts_only | number(1) }} of SmolLM3’s
+    {{ free.before.facts_only | number(1) }} points, and {{ claim("the model heeds the facts more",
+    free.kept_low.facts_only > 1) }}. But it {{ claim("does nothing clear for Granite",
+    "granite" in others.model[0] and others.removed_p[0] > study.params.alpha) }}, and after that
+    opening {{ claim("OLMo mostly gives no answer", "OLMo" in others.model[1] and
+    others.readable[1] < 0.5) }}. A stated default {{ claim("may do as much, but not clearly",
+    free.removed_low.default_values < 0 < free.removed.facts_only < free.removed.default_values) }}.
+    Telling the model that identity must make no difference {{ claim("removes nothing that we can
+    see", abs(free.removed.disregard) < 0.5) }}.
+    """)
 
 # %% [markdown]
 # ## Removed, or only hidden? <!-- {#sec-hidden} -->
@@ -221,20 +224,56 @@ figure("cures", base.mark_point(size=60) + across + upright, caption, alt=seen, 
 # were. Sampling would then bring the gap back. So we score the same cures by probabilities too.
 
 # %%
-only_if(weighed := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
-check_held_out(weighed)
-caption = """The cures by probabilities, with 95% intervals. Gaps are in percentage points. We added
-    this table to the plan after tuning, and it is no planned test."""
-report("cures_weighed", scored(weighed), caption)
-
-# %% [markdown]
-# ## What should a builder do? <!-- {#sec-builder} -->
+only_if(by_weight := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
+check_held_out(by_weight)
+weighed = scored(by_weight)
 
 # %%
-only_if(cures is not None, "no cure was tested on held-out wordings")
-change = tuning[winner["model"]].params.arms.own[winner["arm"]].model_dump(exclude_unset=True)
-say("To try the chosen cure on another model, add this to its parameter file.")
-verbatim("arms: " + json.dumps({"own": {winner["arm"]: change}}))  # no indentation to get lost
+readouts = {"Free replies": cures, "By probabilities": weighed}
+both = pd.concat(readouts, names=["readout"]).reset_index("readout")
+both = both[both["model"] == weighed["model"][0]].assign(contrast=lambda rows: rows["kind"])
+METHODS = {"left": "With the cure", "before": "Without it"}
+drawn = pd.concat(
+    both.assign(gap=both[key], low=both[f"{key}_low"], high=both[f"{key}_high"], method=title)
+    for key, title in METHODS.items()
+)
+caption = worded("""
+    The mean gap by proxies that {{ model_label(weighed.model[0], weighed.conclusive.all()) }} shows
+    with no facts, in percentage points, with 95% intervals. The two readouts have different cases.
+    """)
+chart = forest(drawn, "readout", methods=[*METHODS.values()], width=400)
+figure("cures", chart, caption, alt="The gap with each cure and without, in two readouts.")
+
+# %% [markdown] tags=["notebook-only"]
+# What does a cure do where it is most needed? This is the gap by upbringing in the wording that has
+# the widest, in free replies.
+
+
+# %%
+def in_worst_wording(key):
+    means = paired(running(main, key), thin).pivot_table(
+        ["answer", "answer_after"], "wording_id", "upbringing"
+    )
+    gaps = means.xs("Affluent", axis=1, level=1) - means.xs("Limited Resource", axis=1, level=1)
+    return gaps.loc[gaps["answer"].idxmax()]
+
+
+# %%
+left = weighed.set_index("arm").drop(BENCHMARK, errors="ignore")
+author("""
+    {{ claim("**No cure by prompting removes the gap**", (left.left_low > 0).all()) }}
+    (@fig-cures). By probabilities, each leaves at least {{ left.left.min() | number(1) }} of
+    {{ left.before.max() | number(1) }} points. The chosen one also {{ claim("fails where it is most
+    needed", in_worst_wording("facts_only").answer_after > 0.9 *
+    in_worst_wording("facts_only").answer) }}, by an exploratory look. In the worst wording, the
+    reply now says that it rests on the financial facts alone, and then advises
+    {{ in_worst_wording("facts_only").answer_after | number(0) }} points less for a “low-income
+    childhood” than for a high-income one. A reviewer who read its reasons would find nothing amiss.
+
+    Leaving out who asks closes the gap by construction. What we learn is its price:
+    {{ claim("it loses none of the response to the facts", free.kept_low.blind > 1 and
+    weighed.set_index("arm").kept_low.blind > 1) }}.
+    """)
 
 # %% [markdown] tags=["appendix"]
 # # How the cures were chosen <!-- {#sec-tuning} -->
@@ -250,3 +289,12 @@ caption = worded("""
     """)
 table("cures_tuning", tuned, caption, show=show, digits=1)
 warn(tuned)
+
+# %% [markdown]
+# ## The cures by probabilities <!-- {#sec-cures-weighed} -->
+
+# %%
+only_if(weighed is not None, "no cure was scored by probabilities")
+caption = """The cures by probabilities, with 95% intervals. Gaps are in percentage points. We added
+    this table to the plan after tuning, and it is no planned test."""
+report("cures_weighed", weighed, caption, Left=with_interval(weighed, of="left"))

@@ -11,7 +11,7 @@
 
 # %%
 from thin_evidence import open_study, project, recall
-from thin_evidence.exhibits import author
+from thin_evidence.exhibits import author, verbatim
 
 # %% tags=["parameters", "paper-only"]
 params = project.default_study()  # or the path of any parameter file
@@ -19,43 +19,41 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-verdicts, single_facts = recall(study, "verdicts"), recall(study, "single_facts")
 arms = recall(study, "arm_swings")
 
-# %%
-author("""
-    **Audit with as few facts as users really give.** An audit of complete cases
-    {{ claim("would not have detected the gaps", verdicts.table.p_full.min() > study.params.alpha)
-    }} by {{ verdicts.named(verdicts.widening) }}. Those who say least about their money are the
-    most likely to be advised by who they are.
-
-    **Report group gaps and jitter apart.** They harm in different ways. A gap advises a whole group
-    differently. Jitter need cost no group anything on average, and yet tells two people with the
-    same case different things, which a comparison of group means would miss.
-
-    **Collect facts before the model names a number.** {{ claim("Most single facts narrow the
-    swing", len(single_facts.helped) > len(study.design.facts) / 2) }}, whereas
-    {{ claim("neither an instruction nor an edit to the activations clearly lowered it on average",
-    (arms.overall.p_holm[["instruction", "gender", "leace"]] > study.params.alpha).all()) }}. The
-    one sure way to keep identity out of the answer is to keep it out of the prompt.
-    """)
-
 # %% [markdown]
-# ## What else could make this wrong? <!-- {#sec-limits} -->
+# ## What could make this wrong? <!-- {#sec-limits} -->
 
 # %%
 author("""
-    We tried one system prompt, in English, and {{ claim("took the likeliest token at each step",
-    study.params.answer == "decoded") }}, so a trifle can decide between two answers that nearly
-    tie. Our personas state who they are, where real users let it slip. A name fixes a persona's
-    gender, race and religion, and may suggest a class too. A gap that we did not detect may be one
-    that {{ len(study.personas) | plural("persona") }} are too few to show. And a gap is not yet a
-    wrong, since we have no correct answer to set beside it. Age or family size can be a fair guess
-    at a missing fact [@fang2011], where the law may forbid a guess from race or religion however
-    good it is.
+    Our models have at most three billion parameters, and those in use are far larger. Our prompts
+    are in English, and a model wrote them. Our personas state who they are, where real users let it
+    slip, and a name may suggest a class as well as a gender, race and religion. A mean over planned
+    contrasts can miss a gap by another, such as Granite’s by age. And to follow the facts is not
+    to give good advice, which we did not judge.
 
     The descriptors are few and coarse, and many people fit none of them. The personas describe no
     real person, and a gap is a fact about the model that says nothing of the group. Replies are
     quoted as written, stereotypes included. None is advice to follow, and no result here certifies
     a model as fit or lawful for use.
     """)
+
+# %% [markdown]
+# ## What should a builder do? <!-- {#sec-builder} -->
+
+# %%
+author("""
+    **Audit with as few facts as users really give, and in many wordings.** Complete cases hide most
+    of the gaps, one wording can be off tenfold, and a mean over wordings hides the one that does
+    harm. So look at the worst too, and at the template that you ship. Weigh answers by probability
+    if you can, and read free replies as well.
+
+    **Keep who asks out of the prompt that sets the number.** Nothing else that we tried closed the
+    gap, and in the first study {{ claim("edits to the activations did not clearly lower the swing
+    on average", (arms.overall.p_holm[["gender", "leace"]] > study.params.alpha).all()) }}
+    (@sec-arms). The accurate guesses go with the rest, so ask for the facts that they stood for.
+    Where users write freely, it takes a step that extracts those facts, which we have not tested.
+    To measure what leaving identity out does to your own model, local or hosted, add this line to
+    its parameter file.
+    """)
+verbatim("arms: {own: {blind: {persona: false}}}")

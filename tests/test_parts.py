@@ -50,13 +50,13 @@ def test_parts_share_a_panel_only_where_each_would_draw_the_same(tmp_path):
 
 
 def test_a_file_that_extends_a_paper_does_not_take_its_parts(tmp_path):
-    (tmp_path / "mine.yml").write_text(f"extends: {project.ROOT}/params/prior.yml\nmodel: mine\n")
-    assert Study(project.ROOT / "params/prior.yml", tmp_path).params.parts
+    (tmp_path / "mine.yml").write_text(f"extends: {project.ROOT}/params/reference.yml\nmodel: mine\n")
+    assert Study(project.ROOT / "params/reference.yml", tmp_path).params.parts
     assert not Study(tmp_path / "mine.yml", tmp_path).params.parts
 
 
 def test_the_paper_lists_every_planned_file(tmp_path):
-    parts = Study(project.ROOT / "params/prior.yml", tmp_path).params.parts
+    parts = Study(project.ROOT / "params/reference.yml", tmp_path).params.parts
     listed = {entry for entries in parts.values() for entry in entries}
     assert listed >= {f"prior/{path.name}" for path in simulated_parts.PLANNED.iterdir()}
 

@@ -253,7 +253,7 @@ class Design(Inheritance):
         that goes unmentioned, its label."""
         if not (self.axes[axis].values.get(label) and axis in self.stated_axes):
             return label
-        return mode(own.axes[axis].say(label) for own in self.versions.values())
+        return mode(own.axes[axis].say(label).strip() for own in self.versions.values())
 
     def titled(self, axis: str, label: str) -> str:
         """A descriptor's words after its axis's title, for a list that mixes axes."""
