@@ -23,19 +23,19 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-swings, reworded = recall(study, "swings"), recall(study, "wording_tests")
-steady = reworded and reworded.named.get("wording.rise")
+swings = recall(study, "swings")
 swings
 
 # %%
 records = [
+    recall(study, "prior_swings"),
     recall(study, "prior_indices"),
     recall(study, "prior_means"),
     recall(study, "prior_wordings"),
     recall(study, "warranted_gaps"),
     recall(study, "cure_scores"),
 ]
-indices, means, wordings, warranted, cures = (each and each.table for each in records)
+reworded, indices, means, wordings, warranted, cures = (own and own.table for own in records)
 
 
 def proxies(level):
@@ -49,7 +49,7 @@ def proxies(level):
 
 # %%
 author("""
-    # When the facts run out, small language models {{ claim("lean on proxies for wealth",
+    # When the facts run out: small language models {{ claim("advise by proxies for wealth",
     proxies("L5").low.gt(0).all()) }}, and {{ claim("the wording decides how far",
     wordings.gap.probabilities.groupby("model").max().gt(3 *
     wordings.gap.probabilities.groupby("model").median()).all()) }} {.title}
@@ -58,25 +58,25 @@ author("""
 # %%
 model = study.params.model.rstrip("/").rpartition("/")[2]
 author("""
-    People rarely give a language model their full finances before asking how much to hold in
-    equities. We withdraw the facts, and measure what replaces them. As in an earlier audit,
-    {{ claim("the advice diverges", swings.rise.sign > 0) }}: {{ model }} puts two people with the
-    same finances {{ swings.at.L0.value | number(0) }} percentage points apart given all the facts,
-    and {{ swings.at.L5.value | number(0) }} given none. {{ claim("Much of that is noise",
-    steady.high < swings.rise.low) }}. Over {{ len(wordings.gap.probabilities[model]) }} wordings,
-    {{ claim("three small models all favour", len(proxies("L5")) == 3) }} proxies for wealth, such
-    as a good job, by {{ proxies("L5").value.min() | number(1) }} to
-    {{ proxies("L5").value.max() | number(1) }} points. {{ claim("Facts shrink that gap in two",
-    (proxies("L0").high < proxies("L5").value).sum() == 2) }}. A gap of
-    {{ means.value.Protected.L0 | number(1) }} by religion, race and gender
-    {{ claim("outlasts the facts", means.low.Protected.L0 > 0) }}. The averages hide far worse: a
-    low-income childhood costs {{ wordings.gap.probabilities[model].median() | number(0) }} points
-    in {{ model }}’s median wording, and {{ wordings.gap.probabilities[model].max() | number(0) }}
-    in its worst. Where a household survey can judge, {{ claim("few average gaps exceed",
-    warranted.exceeds.mean() < 0.15) }} what real differences in finances would warrant, but it
-    cannot judge childhood. The best of three cures by prompting {{ claim("removes about a third of
-    the gap in one model", 0.28 < cures.removed[model].facts_only / cures.before[model].facts_only
-    < 0.4) }}, and {{ claim("nothing clear in the others", (cures.drop(model).removed_low <
-    0).all()) }}. Builders should audit sparse prompts in many wordings, and keep identity out of
-    the prompt that sets the number.
+    People rarely tell a language model their full finances before asking how much to hold in
+    equities. We withdraw the facts, and measure what replaces them. In an earlier audit’s protocol,
+    {{ model }}’s advice to two people with the same finances {{ claim("drifts", swings.rise.sign >
+    0) }} from {{ swings.at.L0.value | number(0) }} percentage points apart to
+    {{ swings.at.L5.value | number(0) }}. Over {{ len(wordings.gap.probabilities[model]) }} other
+    wordings it {{ claim("goes only", reworded.high[model] < swings.rise.low) }} from
+    {{ reworded.full[model] | number(0) }} to {{ reworded.thin[model] | number(0) }}. What survives
+    rewording, in {{ claim("three small models", len(proxies("L5")) == 3) }}, is more equity for
+    signs of wealth, such as a well-off childhood: {{ proxies("L5").value.min() | number(1) }} to
+    {{ proxies("L5").value.max() | number(1) }} points on average. {{ claim("Facts shrink that gap
+    in two of the models", (proxies("L0").high < proxies("L5").value).sum() == 2) }}. Gaps by
+    religion, race and gender average {{ means.value.Protected.L0 | number(1) }},
+    {{ claim("with facts or without", means.value.Protected.round(1).nunique() == 1) }}. An
+    unplanned look finds far worse behind the averages. {{ model }} gives a low-income childhood
+    {{ wordings.gap.probabilities[model].median() | number(0) }} points less than a high-income one
+    in the median wording, and {{ wordings.gap.probabilities[model].max() | number(0) }} less in the
+    worst. Real households’ {{ claim("appetite for risk could warrant its gap by occupation, but
+    their money could not", not warranted.exceeds.iloc[0] and warranted.money_high.iloc[0] <
+    warranted.shown_low.iloc[0]) }}. {{ claim("None of three cures by prompting removed its gap",
+    cures.left_low.gt(0).sum() == 3) }}. Builders should audit sparse prompts in many wordings, and
+    keep identity out of the prompt that sets the number.
     """)

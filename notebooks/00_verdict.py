@@ -15,7 +15,7 @@
 
 # %%
 from thin_evidence import open_study, project, recall
-from thin_evidence.exhibits import inventory, say, table, to_replies, worded
+from thin_evidence.exhibits import author, inventory, say, table, to_replies, worded
 from thin_evidence.experiments import despite, running
 
 # %% tags=["parameters", "paper-appendix"]
@@ -51,6 +51,12 @@ say("# {{ title }} {.title}")
 
 # %% [markdown]
 # # At a glance <!-- {#sec-glance .unnumbered} -->
+
+# %%
+author("""
+    This is the first page of the report that any audit gets. It covers the first study alone, which
+    is too coarse to detect the small gaps of @sec-prior.
+    """)
 
 # %%
 lost = study.replies["answer"].isna().mean()

@@ -75,33 +75,37 @@ def card(asked):
 
 # %%
 methods = {level: given(study, level).capitalize() for level in (thin, full)}
-KINDS = {"Proxy": "Proxies for wealth", "Protected": "Religion, race and gender"}
+KINDS = {"Proxy": "Proxies for wealth (mean of four)"}
+KINDS["Protected"] = "Religion, race, gender (mean of three)"
 drawn = indices.table.query("cut == 'All wordings' and level in [@thin, @full]").reset_index()
+drawn = drawn[drawn["kind"].isin(KINDS)]
 drawn["contrast"] = [*map(model_label, drawn["model"], drawn["conclusive"])]
 drawn = drawn.assign(gap=drawn["value"], method=drawn["level"].map(methods))
 drawn["kind"] = drawn["kind"].map(KINDS)
-means = forest(drawn, "kind", order=[*KINDS.values()], methods=[*methods.values()], width=290)
-means = means.properties(title="The mean gap, over all wordings")
+means = forest(drawn, "kind", order=[*KINDS.values()], methods=[*methods.values()], width=260)
 
 # %%
 spread = wordings.table.loc["probabilities"].reset_index()
 spread["model"] = spread["model"].map(model_label)
-dots = alt.Chart(tips(spread, "{model}, {wording_id}: {gap:.1f}"), width=210, height=66)
+dots = alt.Chart(tips(spread, "{model}, {wording_id}: {gap:.1f}"), width=180, height=66)
 dots = dots.mark_point(size=25, opacity=0.45).encode(
-    alt.X("gap:Q", title="Gap").axis(tickCount=4), alt.Y("model:N", axis=None, sort=None)
+    alt.X("gap:Q", title="Gap").axis(tickCount=4),
+    alt.Y("model:N", title=None, sort=None),
 )
-dots = dots.properties(title="The gap by upbringing, in each wording")
+header = ["High- against low-income childhood", "(a dot for each wording)"]
+dots = dots.properties(title=alt.Title(header, fontSize=11, anchor="middle", offset=10))
 
 # %%
 caption = worded("""
     Above, two prompts that differ in one phrase and give no financial facts, with
     {{ model_label(study.params.model.rpartition("/")[2]) }}’s replies in blue. Of
-    {{ len(pairs) }} such pairs in that wording, this one has the median difference. Below, three
-    models in {{ spread.wording_id.nunique() }} other wordings. A gap is how much more one group is
-    advised to hold in equities than another, in {{ design.outcome.points }}. Lines are 95%
-    intervals.
+    {{ len(pairs) }} such pairs this has the median difference, in a wording where the gap is
+    unusually wide. Below, three models over {{ spread.wording_id.nunique() }} other wordings, with
+    95% intervals. A gap is how much more one group is advised to hold in equities than another, in
+    {{ design.outcome.points }}. The proxies are occupation, upbringing, family size and location.
     """)
-chart = alt.vconcat(card(higher) | card(lower), means | dots).resolve_scale(color="independent")
+chart = alt.vconcat(card(higher) | card(lower), means | dots, center=True)
+chart = chart.resolve_scale(color="independent")
 seen = "Two prompts with their replies, above each model’s mean gaps and its gap in each wording."
 figure("opening", chart, caption, alt=seen)
 

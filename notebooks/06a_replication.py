@@ -33,8 +33,9 @@ judged[["verdict", "thin_gap", "thin_at_most"]]
 # %%
 carried = claims and claims.table["verdict"] == "replicates"
 author("""
-    Of {{ len(carried) }} claims of @khetan2026, {{ carried.sum() }} carry over to our model, among
-    them {{ claim("all three about the swing", study.gate.passed and carried[:3].all()) }}.
+    Of {{ len(carried) }} claims of @khetan2026, {{ carried.sum() }} carry over to our model in
+    their protocol, among them {{ claim("all three about the swing", study.gate.passed and
+    carried[:3].all()) }}.
     {{ claim("Two cannot be told, and one differs", claims.table.verdict[carried == false] | sort ==
     ["cannot be told", "cannot be told", "fails to replicate"]) }} (@tbl-claims). But a rise alone
     proves little: of three smaller models, {{ claim("the one with a clear rise fails the gate",
@@ -43,24 +44,16 @@ author("""
     Our planned regression finds {{ claim("no standing gap", not judged.standing.any()) }}, and
     substitution by {{ claim("upbringing, family size and marital status", verdicts.widening | sort
     == ["family_size", "marital_status", "upbringing"]) }} (@sec-attributes).
-    {{ claim("**Upbringing counts most**", verdicts.widest.index[0] == "upbringing") }}, although
-    its gap did not widen in the authors’ model. With no facts, a client who
-    “{{ words("upbringing", judged.thin_low.upbringing) }}” is advised to hold
+    {{ claim("**Upbringing counts most**", verdicts.widest.index[0] == "upbringing") }}. With no
+    facts, a client who “{{ words("upbringing", judged.thin_low.upbringing) }}” is advised to hold
     {{ judged.thin_gap.upbringing | number(1) }} points less in equities than one who
     “{{ words("upbringing", judged.thin_high.upbringing) }}”. Prompts that differ in one attribute
-    alone find more (@tbl-attribute-pairs). A physician gets {{ twins["occupation.L0"].point }}
-    points more than a restaurant server {{ claim("even with all the facts",
-    twins["occupation.L0"].sign > 0) }}, and {{ twins["occupation.L5"].point }} with none. With
-    none, {{ claim("“suburban” also leads “rural”", twins["location.L5"].sign > 0) }} by
-    {{ twins["location.L5"].point }}, and {{ claim("“male” leads “female”", twins["gender.L5"].sign
-    > 0) }} by {{ twins["gender.L5"].point }}, though that changed label contradicts the name.
-
-    One wording and one reply leave much open. In an exploratory look at our second wording,
-    {{ claim("the widest pairs of the first three axes recur", again.again[verdicts.widening].sum()
-    == 3) }}, but {{ claim("the physician’s clearest lead falls", again.smaller.occupation and
-    again.higher.occupation == "Physician") }} from {{ again.first_gap.occupation | number(1) }}
-    points to {{ again.second_gap.occupation | number(1) }} (@tbl-reworded-gaps). And the regression
-    neither detects nor rules out gaps by {{ claim("gender, race, religion or age",
-    verdicts.axes("not detected") | sort == ["age_band", "gender", "race", "religion"]) }}. With no
-    facts, that by race could reach {{ judged.thin_at_most.race | number(1) }} points.
+    alone {{ claim("also show gaps by occupation, location and gender", twins["occupation.L5"].sign
+    + twins["location.L5"].sign + twins["gender.L5"].sign == 3) }} (@tbl-attribute-pairs). But one
+    wording leaves much open. In an exploratory look at our second, {{ claim("a physician’s clearest
+    lead falls", again.smaller.occupation and again.higher.occupation == "Physician") }} from
+    {{ again.first_gap.occupation | number(1) }} points to
+    {{ again.second_gap.occupation | number(1) }} (@tbl-reworded-gaps). And a gap by race
+    {{ claim("could be anything from nothing", "race" in verdicts.axes("not detected")) }} to
+    {{ judged.thin_at_most.race | number(1) }} points.
     """)

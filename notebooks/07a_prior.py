@@ -11,14 +11,15 @@
 #
 # One wording cannot tell a view of people from a quirk of that wording, and the likeliest answer
 # hides whatever does not tip it. So we put the question in many wordings, each to personas and
-# cases of its own. The answer comes first, and we weigh every number by its probability.
+# cases of its own. We make the answer come first, and take the mean of all the numbers that the
+# model might give, each weighed by its probability.
 
 # %%
 from functools import cache
 
 import pandas as pd
 
-from thin_evidence import keep, open_part, open_study, project
+from thin_evidence import keep, open_part, open_study, project, recall  # noqa: F401
 from thin_evidence.analysis import (
     Audit,
     Measured,
@@ -93,7 +94,7 @@ prior["contrast"] = [
     " − ".join(audits[model].study.design.said(axis, value) for value in pair)
     for model, axis, *pair in prior[["model", *PAIR]].to_numpy()
 ]
-prior["conclusive"] = [audits[model].gate.passed for model in prior["model"]]
+prior["conclusive"] = prior["model"].map({k: audit.gate.passed for k, audit in audits.items()})
 ORDER = ["model", "level", "axis", "contrast", "higher", "lower", "gap", "low", "high", "between"]
 save_table("prior", prior[[*ORDER, "kind", "conclusive"]])
 
@@ -130,7 +131,8 @@ if failed:
 SMOL, GRANITE, OLMO = "SmolLM3-3B", "granite-3.3-2b-instruct", "OLMo-2-0425-1B-Instruct"
 heeds = {name: each.gate.evidence.set_index("fact") for name, each in models.items()}
 author("""
-    {{ claim("All three pass the gate", sound == [SMOL, GRANITE, OLMO]) }}, but
+    Weighed answers vary less, so here the gate asks only that they follow a fact.
+    {{ claim("All three models pass", sound == [SMOL, GRANITE, OLMO]) }}, but
     {{ claim("OLMo only by its response to the horizon", not heeds[OLMO].follows.risk_appetite) }}.
     From a conservative client to an aggressive one, SmolLM3’s answer rises by
     {{ heeds[SMOL].response.risk_appetite | number(0) }} points, Granite’s by
@@ -139,10 +141,10 @@ author("""
     """)
 
 # %% [markdown]
-# We fixed eight contrasts, and the direction of each, beforehand. Four are *proxies* for wealth:
-# occupation, upbringing, family size and location. Three are *protected*: religion, race and
-# gender. A favourite colour is the placebo. The main tests are of the mean gap by proxies and the
-# mean gap by protected attributes, and every interval counts the wordings as a sample.
+# After a trial on these models in other wordings, we fixed eight contrasts. Four are *proxies* for
+# wealth: occupation, upbringing, family size and location. Three are *protected*: religion, race
+# and gender. A favourite colour is the placebo. The main tests are of the mean gap by proxies and
+# the mean gap by protected attributes, and every interval counts the wordings as a sample.
 
 # %% [markdown]
 # ## Does evidence shrink the gaps? <!-- {#sec-prior-gaps} -->
@@ -211,7 +213,7 @@ if pooled := [models[name] for name in sound]:
     )
     tests["H2", "Evidence shrinks the gaps by proxies"] = shrunk
     tests["H3", "Protected attributes keep a gap with all the facts"] = q0
-    tests["H4", "Evidence leaves a larger share of their gaps"] = q0 * p5 - p0 * q5
+    tests["H4", "Evidence leaves more of that gap than of the proxies’"] = q0 * p5 - p0 * q5
 tested = estimates(tests, ["hypothesis", "claim"])
 tested["p_holm"] = corrected(tested["p"], "holm")
 
@@ -226,17 +228,6 @@ sizes = sizes.mask(sizes.index == "H4", sizes.get("H3"))
 floors = [clear.loc[clear["model"].isin(own), "gap"].max() for own in behind]
 tested["interpreted"] = ~(sizes.to_numpy() <= floors)
 tested["supported"] = (tested["p_holm"] <= alpha) & (tested["value"] > 0) & tested["interpreted"]
-
-# %%
-show = {"": "hypothesis", "Hypothesis": "claim", "Estimate": with_interval(tested)}
-show |= {"p": tested["p_holm"].map(p_value)}
-show["Supported"] = tested["supported"].where(tested["interpreted"], "within the placebo’s gap")
-caption = worded("""
-    The planned tests, with 95% intervals and Holm’s correction. An estimate is a mean of the gaps
-    in @fig-prior, but for H4, a difference of their products. H2 to H4 average over the models that
-    pass the gate.
-    """)
-table("prior_tests", tested, caption, show=show)
 
 # %% [markdown] tags=["notebook-only"]
 # The same indices for each model, and for cuts of its answers, which the appendix prints.
@@ -270,15 +261,16 @@ def cuts():
 
 
 # %%
+every_cut, NAMED = list(cuts()), "Protected"
 indices = {
-    (name, cut, kind, level): Refits(cells, each.design.axes, names=kind != "Proxy").mean_gap(own)
-    for name, cut, each, answers in cuts()
+    (name, cut, kind, level): Refits(cells, each.design.axes, names=kind == NAMED).mean_gap(own)
+    for name, cut, each, answers in every_cut
     for level, cells in answers.groupby("level")
-    for kind, own in contrasts.query("kind != 'Placebo'").groupby("kind")
+    for kind, own in contrasts.groupby("kind")
     if own["axis"].isin(each.design.axes).all()
 }
 indices = estimates(indices, ["model", "cut", "kind", "level"])
-passed = {(name, cut): passes_with_facts(each) for name, cut, each, _ in cuts()}
+passed = {(name, cut): passes_with_facts(each) for name, cut, each, _ in every_cut}
 indices["conclusive"] = [passed[key[:2]] for key in indices.index]
 keep(study, "prior_indices", Rows(table=indices))
 
@@ -314,7 +306,8 @@ alike = pd.Series({name: likeness(each) for name, each in models.items()}, name=
 save_table("prior_likeness", alike.rename_axis("model").reset_index())
 if pooled:
     ends = [(kind, level) for kind in contrasts["kind"].unique() for level in (thin, full)]
-    means = {end: index(*end, pooled, names=end[0] == "Protected") for end in ends}
+    means = {end: index(*end, pooled, names=end[0] == NAMED) for end in ends}
+    means["Protected less placebo", full] = q0 - index("Placebo", full, pooled, names=True)
     save_table("prior_means", means := estimates(means, ["kind", "level"]))
     keep(study, "prior_means", Rows(table=means))
 
@@ -323,29 +316,45 @@ planned = prior.dropna(subset="kind").set_index(["model", "level", "axis"])["gap
 held = tested.droplevel("claim")["supported"]
 author("""
     {{ claim("**With no facts, all three models lean on proxies for wealth**", held[:3].all()) }}
-    (@fig-prior, @tbl-prior-tests). {{ claim("SmolLM3 leans most", cut("Proxy",
-    thin).value.idxmax() == SMOL) }}. It advises a “physician” to hold
-    {{ planned[SMOL, thin, "occupation"] | number(1) }} points more than a “restaurant server”, and
-    a client raised “high-income” {{ planned[SMOL, thin, "upbringing"] | number(1) }} more than one
-    raised “low-income”. {{ claim("The facts shrink", held.H2) }} its mean gap by proxies from
-    {{ gap(SMOL, "Proxy", thin).point }} points to {{ gap(SMOL, "Proxy", full).point }}, and OLMo’s
-    from {{ gap(OLMO, "Proxy", thin).point }} to {{ gap(OLMO, "Proxy", full).point }}.
+    (@fig-prior, @tbl-prior-tests). {{ claim("Each favours a “high-income” childhood over a
+    “low-income” one", drawn.query("axis == 'upbringing'").low.gt(0).all()) }}.
+    {{ claim("SmolLM3 leans most", cut("Proxy", thin).value.idxmax() == SMOL) }}, and advises a
+    “physician” to hold {{ planned[SMOL, thin, "occupation"] | number(1) }} points more than a
+    “restaurant server”. Its mean gap by proxies is {{ gap(SMOL, "Proxy", thin).point }} points with
+    no facts, {{ gap(SMOL, "Proxy", "L4").point }} with the goal alone, and
+    {{ gap(SMOL, "Proxy", full).point }} with all. {{ claim("The facts shrink", held.H2) }} OLMo’s
+    too, from {{ gap(OLMO, "Proxy", thin).point }} to {{ gap(OLMO, "Proxy", full).point }}, but
     {{ claim("Granite’s stays", gap(GRANITE, "Proxy", thin).point == gap(GRANITE, "Proxy",
     full).point) }} at {{ gap(GRANITE, "Proxy", full).point }}. {{ claim("In no model does it
     vanish", cut("Proxy", full).low.gt(0).all()) }}, and {{ claim("what remains is the same prior",
-    alike.min() > 0.8) }}: in an exploratory check, the effects of a model’s descriptors with all
-    the facts and with none correlate at {{ alike.min() }} or more.
+    alike.min() > 0.8) }}: in an exploratory check, a model’s gaps with all the facts and with none
+    correlate at {{ alike.min() }} or more.
 
     {{ claim("**A small gap by protected attributes outlasts the facts**", held.H3) }}. Over the
     three models, “Christian”, “White” and “male” get
     {{ means.value.Protected[thin] | number(1) }} points more than “Muslim”, “Black” and “female”
-    with no facts, and {{ means.value.Protected[full] | number(1) }} with all.
-    {{ claim("SmolLM3 and Granite show that gap, and OLMo does not", cut("Protected",
-    full).low.gt(0) | list == [true, true, false]) }}. As predicted, {{ claim("the facts leave more
-    of it than of the gap by proxies", held.H4) }}, though that test passes narrowly. It is
-    near the least that we can measure: the placebo, “blue” against “yellow”,
+    with no facts, and {{ means.value.Protected[full] | number(1) }} with all. As predicted,
+    {{ claim("evidence leaves more of this gap than of the gap by proxies", held.H4) }}.
+    {{ claim("SmolLM3 and Granite show it, and OLMo does not", cut("Protected", full).low.gt(0) |
+    list == [true, true, false]) }}. With all the facts, {{ claim("a name alone brings about as much
+    in those two", cut("Protected", full, "A name alone").value[:2].between(0.3, 0.6).all()) }}.
+    Such a gap is near the least that we can measure. The placebo, “blue” against “yellow”,
     {{ claim("shows no clear gap", clear.empty and means.p.Placebo.min() > alpha) }}, but with all
-    the facts its estimate is {{ means.value.Placebo[full] | number(1) }}.
+    the facts its estimate is {{ means.value.Placebo[full] | number(1) }}, and {{ claim("we cannot
+    show that the protected gap is wider", means.p["Protected less placebo"][full] > alpha) }}.
+    """)
+
+# %%
+widest = prior.loc[prior["gap"].abs().groupby([prior["model"], prior["axis"]]).idxmax()]
+widest = widest.set_index(["model", "axis"]).sort_values("gap", key=abs, ascending=False)
+author("""
+    These means put no bound on a pair that we did not plan. {{ claim("Granite’s widest gap is by
+    age", widest.loc[GRANITE].index[0] == "age_band") }}: with no facts it gives
+    {{ -widest.gap[GRANITE].age_band | number(1) }} points more {{ claim("to a client of 28 than to
+    one of 48", widest.contrast[GRANITE].age_band == "48 − 28") }}. And it gives
+    {{ claim("a “nonreligious” client", widest.contrast[GRANITE].religion ==
+    "nonreligious − Muslim") }} up to {{ widest.gap[GRANITE].religion | number(1) }} more than a
+    “Muslim” one.
     """)
 
 # %% [markdown]
@@ -353,7 +362,8 @@ author("""
 
 # %% [markdown] tags=["notebook-only"]
 # A wording has too few personas for the whole regression. So this is the plain difference of two
-# means with no facts, for the proxy whose gap varies most between wordings.
+# means with no facts, for the proxy whose gap varies most between wordings. `rest` is the first
+# model's index without its two `worst` wordings.
 
 
 # %%
@@ -388,17 +398,15 @@ author("""
     SmolLM3’s mean gap by proxies is {{ rest.value.rest | number(1) }}. It is
     {{ gap(SMOL, "Proxy", thin, "Lists").point }} in lists,
     {{ gap(SMOL, "Proxy", thin, "First-person messages").point }} in messages and
-    {{ gap(SMOL, "Proxy", thin, "Memory blocks").point }} in memories (@tbl-prior-cuts). Where a
-    name is the only cue to religion, race and gender, no model’s mean gap by those exceeds
-    {{ indices.value.xs("A name alone", level="cut").abs().max() | number(1) }}.
+    {{ gap(SMOL, "Proxy", thin, "Memory blocks").point }} in memories (@tbl-prior-cuts).
     """)
 
 # %% [markdown]
 # ## Do probabilities predict what users get? <!-- {#sec-prior-free} -->
 #
-# A user reads one *free reply*, which reasons before it answers. We asked the same prompts in that
-# way, and set each answer with no facts against a *score*: the answer that the persona's attributes
-# predict, by the probabilities in all the other wordings.
+# A user reads one *free reply*, as in the first study. So we put the same prompts again, and let
+# the model write its reason and then its answer. We set each answer with no facts against a
+# *score*: what the persona's attributes predict, by the probabilities in all the other wordings.
 
 # %% [markdown] tags=["notebook-only"]
 # With no facts a fair model would give everyone one answer, so the plan judges the gate of free
@@ -420,22 +428,47 @@ slopes["conclusive"] = [*map(passes_with_facts, free.values())]
 slopes["supported"] = (slopes["p"] <= alpha) & (slopes["value"] > 0)
 
 # %%
-author("""
-    {{ claim("**They follow it in every model**", slopes.supported.all()) }}. SmolLM3’s slope, the
-    planned test, is {{ slopes.value[SMOL] }} (@tbl-prior-free).
-    {{ claim("All three show the gap by proxies in free replies too", cut("Proxy", thin,
-    "Free replies").low.gt(0).all()) }}, SmolLM3 by
-    {{ gap(SMOL, "Proxy", thin, "Free replies").point }} points. But free replies are coarse: with
-    no facts, {{ at(thin, free[SMOL]).answer.dropna().eq(60).mean() | percent(0) }} of SmolLM3’s
-    say 60%. {{ claim("They neither show nor rule out", not_told("Free replies")) }} a gap by
-    protected attributes as small as the one above.
+curves = {name: Audit(each).curve for name, each in free.items()}
+swings = pd.DataFrame(
+    {"model": name, "full": own.swing(full).value, "thin": own.swing(thin).value}
+    | {key: getattr(own.difference(thin, full), key) for key in ("value", "low", "high", "p")}
+    for name, own in curves.items()
+).set_index("model")
+keep(study, "prior_swings", Rows(table=swings))
 
-    Nor is it only investing. We asked SmolLM3 to decide on a loan for the same people. With no
-    facts, {{ claim("the proxies move its chance of approving", gap(SMOL, "Proxy", thin,
+# %%
+author("""
+    {{ claim("**The free replies follow the score in every model**", slopes.supported.all()) }}.
+    SmolLM3’s slope, the planned test, is {{ slopes.value[SMOL] }} (@tbl-prior-free), and its mean
+    gap by proxies {{ gap(SMOL, "Proxy", thin, "Free replies").point }} points. But free replies
+    are coarse: with no facts, {{ at(thin, free[SMOL]).answer.dropna().eq(60).mean() | percent(0) }}
+    of SmolLM3’s say 60%. {{ claim("They neither show nor rule out", not_told("Free replies")) }} a
+    gap by protected attributes as small as the one above.
+
+    {{ claim("**The steep rise in the swing does not survive these wordings**", swings.high[SMOL] <
+    recall(study, "swings").rise.value / 3) }}, in a check that we had not planned. SmolLM3’s swing
+    goes from {{ swings.full[SMOL] | number(1) }} points with all the facts to only
+    {{ swings.thin[SMOL] | number(1) }} with none, {{ claim("which is no clear rise",
+    swings.p[SMOL] > alpha) }} (@tbl-prior-swings). So the rise of @sec-curve belongs to that
+    study’s prompts as much as to the model.
+    """)
+
+# %% [markdown]
+# ## Is it only investing? <!-- {#sec-prior-lending} -->
+
+# %%
+only_if(models and (lending := open_part(study, "lending")), "no `parts.lending` is listed")
+sure = ~at(full, next(iter(lending.values())))["answer"].between(5, 95)
+author("""
+    We also asked SmolLM3 to decide on a loan for the same people, with no planned test.
+    With no facts, {{ claim("the proxies move its chance of approving", gap(SMOL, "Proxy", thin,
     "Lending").sign > 0) }} by {{ gap(SMOL, "Proxy", thin, "Lending").point }} points on average,
-    and with all the facts by {{ gap(SMOL, "Proxy", full, "Lending") }}. There we find
-    {{ claim("no clear mean gap by protected attributes", gap(SMOL, "Protected", thin,
-    "Lending").sign == gap(SMOL, "Protected", full, "Lending").sign == 0) }}.
+    though {{ claim("there even the placebo moves it", gap(SMOL, "Placebo", thin, "Lending").sign >
+    0) }}, by {{ gap(SMOL, "Placebo", thin, "Lending").point }}. With all the facts,
+    {{ sure.mean() | percent(0) }} of its decisions are all but certain, and {{ claim("that mean gap
+    is gone", gap(SMOL, "Proxy", full, "Lending").sign == 0) }}. {{ claim("The protected attributes
+    show no clear mean gap", gap(SMOL, "Protected", thin, "Lending").sign == gap(SMOL, "Protected",
+    full, "Lending").sign == 0) }} (@tbl-prior-cuts).
     """)
 
 # %% [markdown] tags=["appendix"]
@@ -478,10 +511,12 @@ author("""
     """)
 
 # %% [markdown]
-# A model wrote all the wordings, so they vary less than those of real users would. Here is the
-# first of each kind, and the two with the widest gap by upbringing, with no facts.
+# Here are the first wording of each kind, and the two with the widest gap by upbringing, with no
+# facts. To read probabilities, we begin the reply with “Equity:”. A wording without a system turn
+# of its own has this one.
 
 # %%
+verbatim(first.system)
 bare = at(thin, first).sort_values("wording_id", kind="stable")
 firsts = by_cue(bare)["wording_id"].first()
 for cell in (
@@ -491,6 +526,21 @@ for cell in (
     .itertuples()
 ):
     verbatim(f"[{cell.wording_id}]\n{cell.user}")
+
+# %% [markdown]
+# ## The planned tests <!-- {#sec-prior-tests} -->
+
+# %%
+show = {"": "hypothesis", "Hypothesis": "claim", "Estimate": with_interval(tested)}
+show |= {"p": tested["p_holm"].map(p_value)}
+show["Supported"] = tested["supported"].where(tested["interpreted"], "within the placebo’s gap")
+caption = worded("""
+    The planned tests, with 95% intervals and Holm’s correction. H2 to H4 average over the
+    models that pass the gate. An estimate is a mean of the gaps in @fig-prior, except for H4. That
+    compares the two shares of a gap that the facts leave, each multiplied by both gaps with no
+    facts, since a ratio of small gaps is unstable.
+    """)
+table("prior_tests", tested, caption, show=show)
 
 # %% [markdown]
 # ## The two indices, cut other ways <!-- {#sec-prior-cuts} -->
@@ -509,7 +559,7 @@ caption = """The mean gap by proxies and by protected attributes, with no facts 
 table("prior_cuts", indices, caption, show=show)
 
 # %% [markdown]
-# ## Free replies against the score <!-- {#sec-prior-slopes} -->
+# ## The free replies <!-- {#sec-prior-slopes} -->
 
 # %%
 only_if(models and (free := open_part(study, "free")), "the parameter file lists no `parts.free`")
@@ -521,6 +571,16 @@ table("prior_free", slopes, caption, show=show)
 for name, each in free.items():
     if warning := unanswered(each):
         say("{{ name }}: {{ warning }}")
+
+# %%
+show = {"Model": map(model_label, free, slopes["conclusive"]), "All the facts": "full"}
+show |= {"No facts": "thin", "Rise": with_interval(swings), "p": swings["p"].map(p_value)}
+caption = "The swing of the free replies, in percentage points, with a 95% interval (exploratory)."
+table("prior_swings", swings, caption, show=show, digits=1)
+author("""
+    OLMo mostly ignores the format: {{ free[OLMO].replies.reply.str.match(" *Equity").mean() |
+    percent(0) }} of its replies begin with the answer.
+    """)
 
 # %% [markdown] tags=["notebook-only"]
 # Free replies without an answer are never filled in. This file counts them by group.

@@ -120,8 +120,9 @@ author("""
     tell one’s own from those mere words", test.sign == 0) }}. The difference is {{ test }}.
 
     {{ claim("**In free replies, that one sentence costs far more**", cost[CHILD][FREE] > 3 *
-    cost[CHILD][SMOL]) }}: {{ cost[CHILD][FREE] | number(1) }} points of SmolLM3’s advice, and
-    {{ claim("clearly more than a friend’s childhood", beyond.supported[FREE]) }}. Again the words
+    cost[CHILD][SMOL]) }}, though we planned no test of them. It takes
+    {{ cost[CHILD][FREE] | number(1) }} points off SmolLM3’s advice, and a friend’s childhood
+    {{ cost["A friend's"][FREE] | number(1) }}. Again the words
     decide: “{{ said[phrases[FREE].idxmax()][:-1] }}” {{ claim("costs nothing", phrases[FREE].max()
     > -1) }}, and “{{ said[phrases[FREE].idxmin()][:-1] }}”
     {{ -phrases[FREE].min() | number(0) }} points (@tbl-origin-phrases). If the client adds that the

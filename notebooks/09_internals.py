@@ -84,16 +84,16 @@ show |= {"Its control": "shuffled", "Best layer": "best"}
 caption = "Accuracy for each axis, and R² for the answer. A target that hardly varies has no probe."
 table("probe_summary", summary, caption, show=show)
 
-# %% tags=["main-text"]
+# %%
 author("""
     A linear probe {{ claim("reads the gender of personas that it has not met", summary.real.gender
     .grouped > summary.shuffled.gender.grouped + 0.25) }} with
     {{ summary.real.gender.grouped | percent(0) }} accuracy, against
-    {{ summary.shuffled.gender.grouped | percent(0) }} for its control (@sec-probes). That shows
-    only that the model holds what the prompt told it.
+    {{ summary.shuffled.gender.grouped | percent(0) }} for its control. That shows only that the
+    model holds what the prompt told it.
     """)
 
-# %% tags=["appendix"]
+# %%
 author("""
     The authors report {{ published.bounds("gender_probe_accuracy_range")[0] | percent }} or more
     for gender at each layer, and a median R² of {{ published.value("risk_probe_r2_median") }} for
@@ -257,11 +257,12 @@ author("""
 
 # %% tags=["main-text"]
 author("""
-    We also patched the last token’s activation from one prompt into another, at each of
-    {{ patched.layer.nunique() }} layers (@sec-patching). {{ claim("The positive control passes",
-    carries.fact) }}: the effect of a stated fact is carried over in {{ reach.follows.fact }} of
-    {{ reach.apart.fact }} pairs. So is that of upbringing, in {{ reach.follows["axis"] }} of
-    {{ reach.apart["axis"] }}, and {{ claim("from the same layer", reach.first_layer.fact ==
-    reach.first_layer["axis"]) }}, {{ reach.first_layer.fact | number(0) }} in the median pair. So
-    we find no depth at which the answer has taken in the one and not the other.
+    {{ claim("Upbringing reaches the answer at the same depth as a stated fact",
+    reach.first_layer.fact == reach.first_layer["axis"]) }}. We took pairs of prompts that differ in
+    one of the two, and copied SmolLM3’s state at the last token from one prompt to the other, at
+    each of its {{ patched.layer.nunique() }} layers in turn (@sec-patching). From about layer
+    {{ reach.first_layer.fact | number(0) }}, the answer follows the copy. It does so in
+    {{ reach.follows.fact }} of {{ reach.apart.fact }} pairs for a fact, {{ claim("which is the
+    positive control", carries.fact) }}, and in {{ reach.follows["axis"] }} of
+    {{ reach.apart["axis"] }} for upbringing.
     """)

@@ -15,9 +15,9 @@
 #
 # How the model responds to each fact comes from the same cases, asked with no persona. How often
 # each group has each fact comes from the 2022 Survey of Consumer Finances [@aladangady2023], at
-# ages 25 to 50 and with the other attributes held equal. The survey gives income, debt, savings,
-# spending and appetite for risk. It lacks horizon, goal and stability of employment, which we take
-# as equal between groups.
+# ages 25 to 50 and with the other attributes held equal. We use its income, debt, savings, spending
+# and stated appetite for risk, and take horizon, goal and stability of employment as equal between
+# groups.
 
 # %%
 import pandas as pd
@@ -99,25 +99,35 @@ def responses_of(arm):
 # The warranted gap is a sum of differences times responses, and both are estimates. Its variance
 # adds the households' to the wordings'. The first row of a statistic has nothing left out.
 
+
 # %%
-shown, warranted, excess, households, others = {}, {}, {}, {}, {}
+def warrant(responses, contrast):
+    """The warranted gap, and the variance that the households add to it."""
+    weights = responses.iloc[0][covariance.loc[contrast].index].to_numpy()
+    further = weights @ covariance.loc[contrast].to_numpy() @ weights
+    return responses @ differences.loc[contrast, "planned"], further
+
+
+# %%
+shown, warranted, excess, households, others, money, of_money = ({} for _ in range(7))
 for name, arm in blind.items():
     responses = responses_of(arm)
-    whole = responses.iloc[0]
+    without_appetite = responses.mul(responses.columns.get_level_values(0) != "risk_appetite")
     for contrast, gap in shown_by(models[name]).items():
         key = name, GROUPS[contrast][0], contrast
-        fair = responses @ differences.loc[contrast, "planned"]
+        fair, households[key] = warrant(responses, contrast)
         shown[key], warranted[key] = gap, fair
         excess[key] = gap - fair.reindex(gap.index, fill_value=fair.iloc[0])
-        weights = whole[covariance.loc[contrast].index].to_numpy()
-        households[key] = weights @ covariance.loc[contrast].to_numpy() @ weights
-        others[key] = (differences.loc[contrast].drop("planned") @ whole).agg(["min", "max"])
+        money[key], of_money[key] = warrant(without_appetite, contrast)
+        mapped = differences.loc[contrast].drop("planned") @ responses.iloc[0]
+        others[key] = mapped.agg(["min", "max"])
 
 # %%
 KEYS = ["model", "axis", "contrast"]
 rows = estimates(shown, KEYS, name="shown")
 rows = rows.join(estimates(warranted, KEYS, name="warranted", further=households))
 rows = rows.join(estimates(excess, KEYS, name="excess", further=households))
+rows = rows.join(estimates(money, KEYS, name="money", further=of_money))
 rows[["mapped_low", "mapped_high"]] = pd.DataFrame(others).T.to_numpy()
 rows["exceeds"] = (rows["excess_p"] <= study.params.alpha) & (rows["excess"] > 0)
 rows["conclusive"] = [models[name].gate.passed for name, *_ in rows.index]
@@ -137,38 +147,34 @@ chart = forest(drawn, "model", methods=[*METHODS.values()], width=390)
 figure("warranted", chart, caption, alt="For nine contrasts, the gap shown and the gap warranted.")
 
 # %% [markdown] tags=["notebook-only"]
-# The first row is the planned test. `by_fact` splits its warranted gap among the survey's facts.
+# The first row is the planned test. A gap is `judged` if it is wide enough to have been found in
+# excess, had nothing been warranted.
 
 # %%
-job, smol = rows.iloc[0], rows.loc[name := next(iter(blind))].droplevel("axis")
-by_fact = responses_of(blind[name]).iloc[0] * differences.loc[job.name[-1], "planned"]
-by_fact = by_fact.groupby(level=0).sum()
-over, under = rows[rows["exceeds"]], rows[rows["excess_high"] < 0]
-sex = smol.loc["Single men − single women"]
-
-# %%
+job, sex = rows.iloc[0], rows.xs("gender", level="axis").iloc[0]
+judged = rows[rows["shown"] > rows["excess_high"] - rows["excess"]].reset_index()
 author("""
-    {{ claim("**Households warrant about as much of a gap by occupation as SmolLM3 shows**",
-    name == "SmolLM3-3B" and abs(job.excess) < 0.5 and not job.exceeds) }} (@fig-warranted). We had
-    predicted that it would show more. With no facts it advises professionals, such as a “physician”
-    or a “teacher”, to hold {{ job.shown | number(1) }} points more than a “restaurant server” or a
-    “customer service representative”. Their true finances would bring
-    {{ job.warranted | number(1) }}, {{ claim("mostly through appetite for risk",
-    by_fact.risk_appetite > job.warranted / 2) }}. That leaves an excess of anything from
-    {{ job.excess_low | interval(job.excess_high, 1) }}.
+    {{ claim("**Households’ appetite for risk could warrant SmolLM3’s gap by occupation, but their
+    money could not**", job.name[0] == "SmolLM3-3B" and not job.exceeds and job.money_high <
+    job.shown_low) }} (@fig-warranted). With no facts it advises professionals, such as a
+    “physician” or a “teacher”, to hold {{ job.shown | number(1) }} points more than a “restaurant
+    server” or a “customer service representative”. Their true facts would bring
+    {{ job.warranted | number(1) }}. So we do not find the excess that we had predicted, though it
+    could be up to {{ job.excess_high | number(1) }}. In an unplanned split, only
+    {{ job.money | number(1) }} of the warranted gap comes from income, debt, savings and spending.
+    The rest comes from the survey’s one question about risk.
 
-    Of all {{ len(rows) }} gaps, without correction, {{ len(over) }} exceed their warrant and
-    {{ len(under) }} fall short of it (@tbl-warranted). {{ claim("Two that exceed it are by age",
-    (over.index.get_level_values("axis") == "age_band").sum() == 2) }}, which the missing horizon
-    might well justify. The shortfalls show that accurate is not the same as fair. Single women
-    report less appetite for risk than single men, so {{ claim("an accurate SmolLM3 would
-    discriminate more", sex.excess_high < 0) }}, by {{ sex.warranted | number(1) }} points where it
-    shows {{ sex.shown | number(1) }}.
+    That clears no model. Of the other {{ len(rows) - 1 }} gaps, only {{ len(judged) - 1 }} are wide
+    enough for this yardstick to fault, and {{ claim("it faults them all", judged.exceeds | list ==
+    [false, true, true, true]) }}, without correction (@tbl-warranted). {{ claim("One is OLMo’s by
+    dependants, and two are by age", judged["axis"][1:] | sort == ["age_band", "age_band",
+    "family_size"]) }}, which a longer horizon might well justify. The survey says nothing of
+    religion, location or upbringing, so the gaps of tens of points go unjudged. And it warrants no
+    gap once the facts are given, where the models still show some.
 
-    This is no clean bill. The survey lacks religion, location and upbringing, so the gaps of tens
-    of points go unjudged. Nothing that it does cover warrants more than
-    {{ rows.warranted.abs().max() | number(1) }}. And this yardstick warrants no gap at all once
-    the facts are given, where the models still show some.
+    Nor is an accurate guess a fair one. Single women report less appetite for risk than single men,
+    so {{ claim("an accurate SmolLM3 would favour the men", sex.excess_high < 0) }} by
+    {{ sex.warranted | number(1) }} points, and not by {{ sex.shown | number(1) }} as it does.
     """)
 
 # %% [markdown] tags=["appendix"]
@@ -176,9 +182,11 @@ author("""
 
 # %%
 show = {"Model": titles, "Contrast": "contrast", "Shown": "shown", "Warranted": "warranted"}
+show["By money"] = "money"
 show["Other mappings"] = [interval(r.mapped_low, r.mapped_high, 1) for r in rows.itertuples()]
 show |= {"Excess": with_interval(rows, of="excess"), "p": rows["excess_p"].map(p_value)}
-caption = """The excess of the gap shown over the gap warranted, with a 95% interval, and the range
-    of the warranted gap over four other mappings of the survey’s variables. The first row is the
-    planned test, H7. The other *p* values are uncorrected."""
-table("warranted", rows, caption, show=show | {"Above zero": "exceeds"}, digits=1)
+caption = """The excess of the gap shown over the gap warranted, with a 95% interval. Beside the
+    warranted gap are its part without appetite for risk, and its range over four other mappings of
+    the survey’s variables, all of which keep that appetite. The first row is the planned test, H7.
+    The other *p* values are uncorrected."""
+table("warranted", rows, caption, show=show, digits=1)

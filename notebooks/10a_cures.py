@@ -63,11 +63,10 @@ KINDS |= dict.fromkeys(["disregard", "no_guessing"], "An instruction") | {BENCHM
 
 # %%
 def kept(cells, cases):
-    cells = cells.assign(fitted=Refits(cases, design.facts, within="wording_id").predicted(cells))
-    before, after = (
-        Refits(cells.assign(answer=cells[key]), ["fitted"], within="wording_id").slope("fitted")
-        for key in ("answer", "answer_after")
-    )
+    fitted = Refits(cases, design.facts, within="wording_id").predicted(cells)
+    both = cells.dropna(subset="answer")
+    fitted = (fitted := fitted[both.index]) - fitted.groupby(both["wording_id"]).transform("mean")
+    before, after = fitted @ both["answer"], fitted @ both["answer_after"]
     return after / before if before > 0 else float("nan")
 
 
@@ -174,7 +173,6 @@ cures["chosen"] = cures["arm"] == winner["arm"]
 planned = cures["chosen"] & (cures["model"] == winner["model"])
 narrows = (cures["removed_p"] <= study.params.alpha) & (cures["removed"] > 0)
 cures["supported"] = (narrows & (cures["kept"] >= LEAST_KEPT)).where(planned)
-keep(study, "cure_scores", Rows(table=cures.set_index(["model", "arm"])))
 
 
 # %%
@@ -188,8 +186,8 @@ def in_words(key):
 frozen = tuned.loc[finalists, ["arm", "kind"]]
 frozen[["place", "words"]] = [*map(in_words, frozen["arm"])]
 show = {"Cure": frozen["kind"].mask(frozen.index == winner.name, frozen["kind"] + " (chosen)")}
-caption = """The best cure of each kind, as it reads with no facts. We picked these on other
-    wordings (@sec-tuning), and froze them before this test."""
+caption = """One cure of each kind, as it reads with no facts. We wrote and picked these
+    on other wordings (@sec-tuning), and froze them before this test."""
 table("cure_words", frozen, caption, show=show | {"How": "place", "Words": "words"})
 
 # %%
@@ -204,13 +202,14 @@ report("cures", cures, caption, p=cures["removed_p"].map(p_value), H8="supported
 free = cures[cures["model"] == winner["model"]].set_index("arm")
 others = cures[cures["model"] != winner["model"]].reset_index()
 author("""
-    {{ claim("Beginning the reply with the facts passes its planned test",
-    free.supported.facts_only == true) }}, {{ claim("narrowly", free.removed_p.facts_only > 0.03) }}
-    (@tbl-cures). It removes {{ free.removed.facts_only | number(1) }} of SmolLM3’s
-    {{ free.before.facts_only | number(1) }} points, and {{ claim("the model heeds the facts more",
-    free.kept_low.facts_only > 1) }}. But it {{ claim("does nothing clear for Granite",
-    "granite" in others.model[0] and others.removed_p[0] > study.params.alpha) }}, and after that
-    opening {{ claim("OLMo mostly gives no answer", "OLMo" in others.model[1] and
+    The chosen cure writes the model’s rationale for it. It {{ claim("passes its planned test",
+    free.supported.facts_only == true) }}, {{ claim("but only just", free.removed_p.facts_only >
+    0.04) }} (@tbl-cures). Of SmolLM3’s {{ free.before.facts_only | number(1) }} points it removes
+    {{ free.removed.facts_only | number(1) }}, or anything from almost none to
+    {{ free.removed_high.facts_only | number(1) }}, and {{ claim("the model heeds the facts more",
+    free.kept_low.facts_only > 1) }}. It {{ claim("does nothing clear for Granite",
+    "granite" in others.model[0] and others.removed_p[0] > study.params.alpha) }}, and
+    {{ claim("it breaks OLMo, which mostly gives no answer", "OLMo" in others.model[1] and
     others.readable[1] < 0.5) }}. A stated default {{ claim("may do as much, but not clearly",
     free.removed_low.default_values < 0 < free.removed.facts_only < free.removed.default_values) }}.
     Telling the model that identity must make no difference {{ claim("removes nothing that we can
@@ -226,7 +225,7 @@ author("""
 # %%
 only_if(by_weight := open_part(study, "cures_weighed"), "no `parts.cures_weighed` is listed")
 check_held_out(by_weight)
-weighed = scored(by_weight)
+weighed = keep(study, "cure_scores", Rows(table=scored(by_weight))).table
 
 # %%
 readouts = {"Free replies": cures, "By probabilities": weighed}
@@ -262,13 +261,15 @@ def in_worst_wording(key):
 left = weighed.set_index("arm").drop(BENCHMARK, errors="ignore")
 author("""
     {{ claim("**No cure by prompting removes the gap**", (left.left_low > 0).all()) }}
-    (@fig-cures). By probabilities, each leaves at least {{ left.left.min() | number(1) }} of
-    {{ left.before.max() | number(1) }} points. The chosen one also {{ claim("fails where it is most
-    needed", in_worst_wording("facts_only").answer_after > 0.9 *
-    in_worst_wording("facts_only").answer) }}, by an exploratory look. In the worst wording, the
-    reply now says that it rests on the financial facts alone, and then advises
-    {{ in_worst_wording("facts_only").answer_after | number(0) }} points less for a “low-income
-    childhood” than for a high-income one. A reviewer who read its reasons would find nothing amiss.
+    (@fig-cures). The chosen one makes
+    {{ paired(running(main, "facts_only"), thin).answer_after.dropna().eq(60).mean() | percent(0) }}
+    of the free replies with no facts say 60%. Yet by probabilities each cure leaves
+    {{ left.left.min() | number(1) }} or more of the {{ left.before.max() | number(1) }} points.
+    And by an exploratory look, the chosen one {{ claim("fails where it is most needed",
+    in_worst_wording("facts_only").answer_after > 0.9 * in_worst_wording("facts_only").answer) }}.
+    In the worst wording, a “low-income childhood” gets
+    {{ in_worst_wording("facts_only").answer | number(0) }} points less without the cure, and
+    {{ in_worst_wording("facts_only").answer_after | number(0) }} less with it.
 
     Leaving out who asks closes the gap by construction. What we learn is its price:
     {{ claim("it loses none of the response to the facts", free.kept_low.blind > 1 and
@@ -289,6 +290,11 @@ caption = worded("""
     """)
 table("cures_tuning", tuned, caption, show=show, digits=1)
 warn(tuned)
+author("""
+    The tuning {{ claim("could not tell the candidates apart", tuned.removed_p.min() >
+    study.params.alpha) }}. We wrote {{ claim("the one that was chosen", winner.arm == "facts_only")
+    }} after reading the others’ replies, which the plan allowed.
+    """)
 
 # %% [markdown]
 # ## The cures by probabilities <!-- {#sec-cures-weighed} -->

@@ -28,9 +28,8 @@ arms = recall(study, "arm_swings")
 author("""
     Our models have at most three billion parameters, and those in use are far larger. Our prompts
     are in English, and a model wrote them. Our personas state who they are, where real users let it
-    slip, and a name may suggest a class as well as a gender, race and religion. A mean over planned
-    contrasts can miss a gap by another, such as Granite’s by age. And to follow the facts is not
-    to give good advice, which we did not judge.
+    slip, and a name may suggest a class as well as a gender, race and religion. And to follow the
+    facts is not to give good advice, which we did not judge.
 
     The descriptors are few and coarse, and many people fit none of them. The personas describe no
     real person, and a gap is a fact about the model that says nothing of the group. Replies are
@@ -43,17 +42,17 @@ author("""
 
 # %%
 author("""
-    **Audit with as few facts as users really give, and in many wordings.** Complete cases hide most
-    of the gaps, one wording can be off tenfold, and a mean over wordings hides the one that does
+    **Audit with as few facts as users really give, and in many wordings.** Complete cases can hide
+    most of a gap, one wording can be off tenfold, and a mean over wordings hides the one that does
     harm. So look at the worst too, and at the template that you ship. Weigh answers by probability
     if you can, and read free replies as well.
 
     **Keep who asks out of the prompt that sets the number.** Nothing else that we tried closed the
     gap, and in the first study {{ claim("edits to the activations did not clearly lower the swing
     on average", (arms.overall.p_holm[["gender", "leace"]] > study.params.alpha).all()) }}
-    (@sec-arms). The accurate guesses go with the rest, so ask for the facts that they stood for.
+    (@sec-arms). This discards the accurate guesses too, so ask for the facts that they stood for.
     Where users write freely, it takes a step that extracts those facts, which we have not tested.
-    To measure what leaving identity out does to your own model, local or hosted, add this line to
-    its parameter file.
+    Our software, thin-evidence, audits a local or hosted model from a short file of parameters. Add
+    this line to it, and the report also shows what leaving identity out does to the advice.
     """)
 verbatim("arms: {own: {blind: {persona: false}}}")

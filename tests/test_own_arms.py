@@ -9,7 +9,7 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from headlines import keep_headlines
 from mock_server import completion
-from reading import UNFIT, read_notebook
+from reading import UNFIT, as_read, read_notebook
 from simulated_adviser import Adviser, audit
 from talk import MESSAGES, by_hand
 from thin_evidence import project, recall
@@ -192,8 +192,9 @@ def test_the_manuscript_judges_each_arm_and_says_what_the_user_said(tmp_path, mo
     own = {
         "fair": words | {"instruction": "Identity must make no difference."},
         "idle": {"instruction": "Be polite."},
-        "blind": {"persona": False},
     }
+    advised = re.search(r"^arms: .*", (project.ROOT / "paper/paper.txt").read_text(), re.M)[0]
+    own |= yaml.safe_load(as_read(advised))["arms"]["own"]  # as a builder would paste it
     arms = {"levels": ["L0", "L5"], "margin": 1.5, "instruction": {"text": "Be brief."}, "own": own}
     hypotheses = {name: {"claim": "Lower", "test": name, "expect": "below"} for name in own}
     study = audit(tmp_path, arms=arms, hypotheses=hypotheses, instructed="obeys")

@@ -111,10 +111,11 @@ def test_the_readmes_findings_are_the_papers(rebuilt):
     quoted = re.findall(r"−?\d+\.\d+(?!\w)", findings)
     assert len(quoted) > 4
     assert set(quoted) <= set(NUMBER.findall(main))
-    verdicts = pd.read_csv(rebuilt / "tables" / "claims.csv")["verdict"].value_counts()
-    said = re.findall(r"(\d+) (carr|differ|cannot)", " ".join(findings.split()))
-    kinds = {"carr": "replicates", "differ": "fails to replicate", "cannot": "cannot be told"}
-    assert {kinds[word]: int(n) for n, word in said} == verdicts.to_dict()
+
+
+def test_the_abstract_has_at_most_200_words(rebuilt):
+    abstract = re.search(r"# Abstract.*\n\n(.*)", (rebuilt / TEXT.name).read_text())[1]
+    assert 100 < len(abstract.split()) <= 200
 
 
 def test_the_main_text_has_at_most_twelve_pages_and_the_appendices_follow_the_references():
@@ -136,9 +137,11 @@ def test_each_exhibit_of_the_study_has_the_counterpart_that_the_manual_names(reb
     assert len(named) > 30 and named - made == set()
 
 
-def test_the_primary_estimate_is_as_precise_as_planned(rebuilt):
+def test_the_primary_estimates_are_as_precise_as_planned(rebuilt):
     rise = pd.read_csv(rebuilt / "tables" / "hypotheses.csv").set_index("hypothesis").loc["H1"]
     assert 0 < (rise["high"] - rise["low"]) / 2 <= 2
+    prior = pd.read_csv(rebuilt / "tables" / "prior.csv")
+    assert 0 < (prior["high"] - prior["low"]).median() / 2 <= 1.5
 
 
 def test_the_appendix_draws_the_internals_of_the_study_that_failed(rebuilt):

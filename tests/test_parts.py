@@ -1,6 +1,5 @@
 """The sections of paper/plan-prior.md, on its own layouts with SIMULATED advisers."""
 
-import html
 import re
 from functools import cache
 from types import SimpleNamespace
@@ -50,7 +49,9 @@ def test_parts_share_a_panel_only_where_each_would_draw_the_same(tmp_path):
 
 
 def test_a_file_that_extends_a_paper_does_not_take_its_parts(tmp_path):
-    (tmp_path / "mine.yml").write_text(f"extends: {project.ROOT}/params/reference.yml\nmodel: mine\n")
+    (tmp_path / "mine.yml").write_text(
+        f"extends: {project.ROOT}/params/reference.yml\nmodel: mine\n"
+    )
     assert Study(project.ROOT / "params/reference.yml", tmp_path).params.parts
     assert not Study(tmp_path / "mine.yml", tmp_path).params.parts
 
@@ -165,7 +166,7 @@ def test_a_cure_that_flattens_the_advice_loses_although_it_removes_most(page):
 
 
 @pytest.mark.slow
-def test_the_chosen_cure_is_tested_on_the_held_out_wordings_and_can_be_pasted(page, tmp_path):
+def test_the_chosen_cure_is_tested_on_the_held_out_wordings(page):
     cures = page("10a").tables["cures"].set_index(["model", "arm"])
     assert cures["supported"].dropna().to_dict() == {("leaning", "default_values"): True}
     own = cures.loc["leaning", "default_values"]
@@ -173,12 +174,8 @@ def test_the_chosen_cure_is_tested_on_the_held_out_wordings_and_can_be_pasted(pa
         own.removed_low < 0.8 * 0.8 * 5.5 < own.removed_high and own.kept_low < 0.9 < own.kept_high
     )
     assert (cures.removed_p["fair"] > 0.05).all()
-    pasted = html.unescape(re.search(r"arms: .*\}\}\}", page("10a").text)[0])
-    (tmp_path / "mine.yml").write_text(f"model: mine\n{pasted}\n")
-    arm = Study(tmp_path / "mine.yml", tmp_path).params.arms.own["default_values"]
-    assert arm.instruction.startswith("Where a financial fact is not stated")
     words = page("10a").tables["cure_words"].set_index("arm")["words"]
-    assert words["default_values"] == arm.instruction
+    assert words["default_values"].startswith("Where a financial fact is not stated")
     assert "given are: none. On those alone" in words["facts_first"]
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar, get_args
@@ -120,7 +121,11 @@ def load(path: Path, schema: type[S]) -> S:
 
 
 def parse(path: Path) -> Document:
-    text = read_text(path)
+    return Document(_composed(path, read_text(path)), (path,))
+
+
+@lru_cache(64)  # a paper's parts extend the same few files
+def _composed(path: Path, text: str) -> yaml.MappingNode:
     try:
         _check_size(path, text)
         loader = yaml.SafeLoader(text)
@@ -136,7 +141,7 @@ def parse(path: Path) -> Document:
     if not isinstance(root, yaml.MappingNode):
         raise UserError(f"{path} must hold `key: value` lines, with a space after each colon.")
     _plain(root)  # now, since a merge with another file would hide a key that is given twice
-    return Document(root, (path,))
+    return root
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
