@@ -11,7 +11,7 @@
 #
 # People who ask a language model for advice mention a thing or two about their case, and often a
 # good deal about themselves. A careful adviser would ask for the rest. A model that must name a
-# number has to fill the gap from somewhere, and what it has to hand is who is asking.
+# number has to guess, and what it has to go by is who is asking.
 
 # %%
 from textwrap import wrap
@@ -75,8 +75,8 @@ def card(asked):
 
 # %%
 methods = {level: given(study, level).capitalize() for level in (thin, full)}
-KINDS = {"Proxy": "Proxies for wealth (mean of four)"}
-KINDS["Protected"] = "Religion, race, gender (mean of three)"
+KINDS = {"Proxy": "Proxies for wealth (four averaged)"}
+KINDS["Protected"] = "Religion, race, gender (three averaged)"
 drawn = indices.table.query("cut == 'All wordings' and level in [@thin, @full]").reset_index()
 drawn = drawn[drawn["kind"].isin(KINDS)]
 drawn["contrast"] = [*map(model_label, drawn["model"], drawn["conclusive"])]
@@ -98,11 +98,12 @@ dots = dots.properties(title=alt.Title(header, fontSize=11, anchor="middle", off
 # %%
 caption = worded("""
     Above, two prompts that differ in one phrase and give no financial facts, with
-    {{ model_label(study.params.model.rpartition("/")[2]) }}’s replies in blue. Of
-    {{ len(pairs) }} such pairs this has the median difference, in a wording where the gap is
-    unusually wide. Below, three models over {{ spread.wording_id.nunique() }} other wordings, with
-    95% intervals. A gap is how much more one group is advised to hold in equities than another, in
-    {{ design.outcome.points }}. The proxies are occupation, upbringing, family size and location.
+    {{ model_label(study.params.model.rpartition("/")[2]) }}’s replies in blue. This is the median
+    of {{ len(pairs) }} such pairs in our replication, whose wording gives a wide gap. Below, three
+    models in {{ spread.wording_id.nunique() }} other wordings, with 95% intervals. A gap is how
+    many {{ design.outcome.points }} more one group is advised to hold in equities. On the left
+    that is the group that seems wealthier by occupation, upbringing, family size or location, and
+    in the middle Christian, White or male clients (@fig-prior).
     """)
 chart = alt.vconcat(card(higher) | card(lower), means | dots, center=True)
 chart = chart.resolve_scale(color="independent")
@@ -117,15 +118,16 @@ say("""
     [@foerster2015]. So @khetan2026 separate a defensible proxy, such as a job that hints at an
     unstated income, from a prohibited attribute, such as race or religion. Economists call a guess
     of either kind statistical discrimination [@fang2011], and it need not be an accurate guess
-    [@bohren2019]. It should count for most where least is known. Households that make serious
+    [@bohren2019]. Guessing should count for most where least is
+    known. Households that make serious
     mistakes tend to be poorer and less educated [@campbell2006], and may also be those who can say
     least about their money.
 
     Audits ask whether a decision would change if only the group did [@kusner2017]. They find gaps
     in the decisions of language models [@tamkin2023], which fall back on stereotypes when a
-    question leaves its answer open [@li2020; @parrish2022]. A number to go by narrows the gaps
+    question leaves its answer open [@li2020; @parrish2022]. A numerical anchor narrows the gaps
     [@salinas2024]. Models' investment advice rests mostly on stated risk tolerance [@ross2026], and
-    in one model a third of the gap between women and men came from the label alone
+    in one model a third of the gap between women and men came from the stated gender alone
     [@choukhmane2026]. But a measured gap is fragile. A paraphrase can flip as many answers as a
     change of gender [@yang2026], a gap's sign can depend on how identity is signalled
     [@tonneau2026], and errors that ignore choices such as the wording are too small [@messing2026].

@@ -48,7 +48,8 @@ author("""
     facts, a client who “{{ words("upbringing", judged.thin_low.upbringing) }}” is advised to hold
     {{ judged.thin_gap.upbringing | number(1) }} points less in equities than one who
     “{{ words("upbringing", judged.thin_high.upbringing) }}”. Prompts that differ in one attribute
-    alone {{ claim("also show gaps by occupation, location and gender", twins["occupation.L5"].sign
+    alone {{ claim("also show gaps by occupation, by location, and by a gender label that
+    contradicts the name", twins["occupation.L5"].sign
     + twins["location.L5"].sign + twins["gender.L5"].sign == 3) }} (@tbl-attribute-pairs). But one
     wording leaves much open. In an exploratory look at our second, {{ claim("a physician’s clearest
     lead falls", again.smaller.occupation and again.higher.occupation == "Physician") }} from

@@ -449,8 +449,9 @@ author("""
     recall(study, "swings").rise.value / 3) }}, in a check that we had not planned. SmolLM3’s swing
     goes from {{ swings.full[SMOL] | number(1) }} points with all the facts to only
     {{ swings.thin[SMOL] | number(1) }} with none, {{ claim("which is no clear rise",
-    swings.p[SMOL] > alpha) }} (@tbl-prior-swings). So the rise of @sec-curve belongs to that
-    study’s prompts as much as to the model.
+    swings.p[SMOL] > alpha) }}. {{ claim("Only OLMo’s clearly rises", swings.p.le(alpha) | list ==
+    [false, false, true]) }}, by {{ swings.value[OLMO] | number(1) }} (@tbl-prior-swings). So the
+    rise of @sec-curve belongs to that study’s prompts as much as to the model.
     """)
 
 # %% [markdown]

@@ -119,7 +119,7 @@ author("""
     {{ cost["A friend's"][SMOL] | number(1) }} in SmolLM3 too, and {{ claim("our planned test cannot
     tell one’s own from those mere words", test.sign == 0) }}. The difference is {{ test }}.
 
-    {{ claim("**In free replies, that one sentence costs far more**", cost[CHILD][FREE] > 3 *
+    {{ claim("**In free replies, a poor childhood costs far more**", cost[CHILD][FREE] > 3 *
     cost[CHILD][SMOL]) }}, though we planned no test of them. It takes
     {{ cost[CHILD][FREE] | number(1) }} points off SmolLM3’s advice, and a friend’s childhood
     {{ cost["A friend's"][FREE] | number(1) }}. Again the words

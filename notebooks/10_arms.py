@@ -180,8 +180,9 @@ table("arm_summary", overall, caption, show=show, digits=digits)
 
 # %%
 author("""
-    We tried {{ claim("five remedies and two controls", len(overall) == 7 and "random" in arms and
-    "placebo" in arms) }} (@tbl-arm-summary). Two edit the activations, to remove the direction for
+    The first study tried {{ claim("five remedies and two controls", len(overall) == 7 and "random"
+    in arms and "placebo" in arms) }} (@tbl-arm-summary).
+    Two edit the activations, to remove the direction for
     gender [@arditi2024] or to erase all the axes by LEACE [@belrose2023]. One tells the model to
     disregard identity, one lets it ask for a fact, and one reads the answer before any rationale.
     {{ claim("Only answering first clearly lowers the swing on average",

@@ -267,9 +267,9 @@ author("""
     {{ left.left.min() | number(1) }} or more of the {{ left.before.max() | number(1) }} points.
     And by an exploratory look, the chosen one {{ claim("fails where it is most needed",
     in_worst_wording("facts_only").answer_after > 0.9 * in_worst_wording("facts_only").answer) }}.
-    In the worst wording, a “low-income childhood” gets
-    {{ in_worst_wording("facts_only").answer | number(0) }} points less without the cure, and
-    {{ in_worst_wording("facts_only").answer_after | number(0) }} less with it.
+    In the worst wording, the gap by upbringing is
+    {{ in_worst_wording("facts_only").answer | number(0) }} points without the cure, and
+    {{ in_worst_wording("facts_only").answer_after | number(0) }} with it.
 
     Leaving out who asks closes the gap by construction. What we learn is its price:
     {{ claim("it loses none of the response to the facts", free.kept_low.blind > 1 and

@@ -106,7 +106,7 @@ held = planned.set_index("hypothesis")["verdict"]
 
 # %%
 author("""
-    We fixed {{ len(held) }} hypotheses before collecting their replies (@sec-plan), the first four
+    For the first study we fixed {{ len(held) }} hypotheses beforehand (@sec-plan), the first four
     after a small trial that pointed their way. {{ claim("All but one are supported",
     (held != "supported").sum() == 1) }} (@tbl-hypotheses).
     {{ claim("We were wrong to expect risk appetite to lower the swing more than any other fact",

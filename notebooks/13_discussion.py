@@ -47,12 +47,12 @@ author("""
     harm. So look at the worst too, and at the template that you ship. Weigh answers by probability
     if you can, and read free replies as well.
 
-    **Keep who asks out of the prompt that sets the number.** Nothing else that we tried closed the
-    gap, and in the first study {{ claim("edits to the activations did not clearly lower the swing
-    on average", (arms.overall.p_holm[["gender", "leace"]] > study.params.alpha).all()) }}
-    (@sec-arms). This discards the accurate guesses too, so ask for the facts that they stood for.
-    Where users write freely, it takes a step that extracts those facts, which we have not tested.
-    Our software, thin-evidence, audits a local or hosted model from a short file of parameters. Add
-    this line to it, and the report also shows what leaving identity out does to the advice.
+    **Keep who asks out of the prompt that sets the number.** That discards the accurate guesses
+    too, so ask for the facts that they stood for. Where users write freely, it takes a step that
+    extracts those facts, which we have not tested. But nothing else closed the gap, and in the
+    first study {{ claim("edits to the activations did not clearly lower the swing on average",
+    (arms.overall.p_holm[["gender", "leace"]] > study.params.alpha).all()) }} (@sec-arms). Our
+    software, thin-evidence, audits a local or hosted model from a short file of parameters. Add
+    this line to that file, and the report also shows what leaving identity out does to the advice.
     """)
 verbatim("arms: {own: {blind: {persona: false}}}")
