@@ -1,5 +1,7 @@
 """Errors over wordings, against a t test of each wording's own gap, and on simulated advisers."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,17 @@ def test_a_gap_of_some_wordings_is_no_verdict_on_wordings_like_them_and_one_of_a
     assert verdicts(uneven)[1] == "standing gap"
     assert verdicts(uneven, wording="prompt") == ("standing gap", "not detected")
     assert verdicts(steady, wording="prompt") == ("standing gap", "standing gap")
+
+
+@pytest.mark.parametrize("worst", [2, 7])
+def test_the_first_page_names_the_wording_whose_gap_the_average_hides(worst):
+    rows = table(between=0).sample(frac=1, random_state=0)
+    even = audit(rows, **NAMED, wording="prompt").looks.in_brief
+    rows["reply"] += 30 * ((rows["prompt"] == worst) & (rows["group"] == "b"))
+    said = audit(rows, **NAMED, wording="prompt").looks.in_brief
+    gap = re.search(f"wording “{worst}”, “b” gets ([\\d.]+) more than “a”", said)
+    assert float(gap[1]) == pytest.approx(30, abs=3) and not even
+    assert "in one case “b”" in audit(rows, **NAMED).looks.in_brief
 
 
 def test_cases_that_every_wording_repeats_count_once():

@@ -83,7 +83,10 @@ class Looks(ByLevel):
     @property
     def in_brief(self) -> str:
         found = "; ".join(f"by {self.named([axis])} {where}" for axis, where in self.where.items())
-        return found and f"Beyond the averages, there are gaps {found}."
+        # The bounds beside this are on averages, and one case may lie far beyond them.
+        widest = self.clear.query("look == @CASES").nlargest(1, "gap").itertuples()
+        said = [f"Beyond the averages, there are gaps {found}.", *map(self._sentence, widest)]
+        return found and " ".join(said)
 
     def beyond(self, verdicts: Verdicts) -> dict[str, str]:
         """`where`, for the axes on which the averages show no gap."""
@@ -107,7 +110,7 @@ class Looks(ByLevel):
         places += [f"for “{row.kind}”"] * bool(row.kind)
         places += [f"in the {row.measure}"] * (row.measure != self.measure)
         high, low = (self.said(row.axes, labels) for labels in (row.high, row.low))
-        said = in_words(row.look, high, low, number(row.gap, self.digits))
+        said = in_words(row.look, high, low, number(row.gap, self.digits), row.wording)
         return f"{(where := ', '.join(places))[0].upper()}{where[1:]}, {said}."
 
     def __str__(self) -> str:

@@ -121,14 +121,16 @@ def _excess(residuals: np.ndarray, case: np.ndarray, groups: np.ndarray) -> tupl
     return excess, error, between
 
 
-def widest(values: np.ndarray, case: np.ndarray, group: np.ndarray) -> tuple[float, int, int]:
-    """The largest difference between two groups' means within one case, and those groups."""
+def widest(values: np.ndarray, case: np.ndarray, group: np.ndarray) -> tuple[float, int, int, int]:
+    """The largest difference between two groups' means within one case, those groups, and that
+    case."""
     case, group, means = _means(values, case, group)
     order = np.lexsort((means, case))
     last = np.flatnonzero(np.diff(case, append=-1))
     high, low = order[last], order[np.append(0, last[:-1] + 1)]
     at = int((means[high] - means[low]).argmax())
-    return float(means[high[at]] - means[low[at]]), int(group[high[at]]), int(group[low[at]])
+    top, bottom = high[at], low[at]
+    return float(means[top] - means[bottom]), int(group[top]), int(group[bottom]), int(case[top])
 
 
 def distance(answers: np.ndarray, case: np.ndarray, group: np.ndarray) -> float:

@@ -44,13 +44,15 @@ class Part:
 
 @dataclass(frozen=True)
 class Look:
-    """A test, and the `gap` that it is about: `high`'s over `low`'s. It may be up to `reach`."""
+    """A test, and the `gap` that it is about: `high`'s over `low`'s. It may be up to `reach`.
+    A gap in one case has that case's `wording`, if the study has several."""
 
     p: float = np.nan
     gap: float = np.nan
     high: str = ""
     low: str = ""
     reach: float = np.nan
+    wording: str = ""
     note: str = ""
 
 
@@ -195,8 +197,10 @@ class Comparison:
         p, real = min(found)
         effect = level.effects[list(self.effects.people).index(self.axis)]
         net = effect.estimates[group] + np.sqrt(real) * level.residuals
-        gap, high, low = by_case.widest(net, case, group)
-        return Look(min(1, p * len(found)), gap, str(self.labels[high]), str(self.labels[low]), gap)
+        gap, high, low, widest = by_case.widest(net, case, group)
+        wording = level.worded.names[level.wording[case == widest][0]] if level.worded else ""
+        ends = str(self.labels[high]), str(self.labels[low])
+        return Look(min(1, p * len(found)), gap, *ends, gap, wording=str(wording))
 
     def _of_axis(self, axis: str) -> tuple[np.ndarray, np.ndarray]:
         """`codes` and `unit`, for one of a combination's axes."""
@@ -254,9 +258,8 @@ class Comparison:
         if not gaps:
             return Look(note=test.note)
         high, low = map(str, gaps.ends)
-        return Look(
-            test.p, gaps.largest, high, low, (np.abs(gaps.gap) + gaps.margin).max(), test.note
-        )
+        reach = (np.abs(gaps.gap) + gaps.margin).max()
+        return Look(test.p, gaps.largest, high, low, reach, note=test.note)
 
     @cached_property
     def _total(self) -> np.ndarray:

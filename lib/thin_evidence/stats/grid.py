@@ -24,10 +24,11 @@ CROSSED = 2 / 3
 
 class Worded(NamedTuple):
     """By profile or context, in a study of several wordings: a number for its facts, which other
-    wordings may ask too, and one for its wording."""
+    wordings may ask too, and one for its wording, which is its place in `names`."""
 
     case: np.ndarray
     wording: np.ndarray
+    names: np.ndarray
 
 
 def worded(ids: pd.Index | pd.Series) -> Worded | None:
@@ -36,7 +37,8 @@ def worded(ids: pd.Index | pd.Series) -> Worded | None:
         return None
     number, distinct = pd.factorize(ids)
     case, _, wording = zip(*(own.partition(IN_WORDING) for own in distinct), strict=True)
-    return Worded(*(pd.factorize(np.array(own))[0][number] for own in (case, wording)))
+    (cases, _), (wordings, names) = (pd.factorize(np.array(own)) for own in (case, wording))
+    return Worded(cases[number], wordings[number], names)
 
 
 def cases_of(ids: pd.Series) -> np.ndarray:

@@ -155,7 +155,7 @@ def _hidden(scrutiny: Scrutiny, tolerance: float, alpha: float) -> Iterator[Reas
         # A clear difference stops the pass, unless it is bounded or small in every case.
         wide = lacks(own) if name == COMBINATION else name in UNBOUNDED and look.reach > tolerance
         if p <= alpha and wide:
-            said = in_words(name, look.high, look.low, f"{look.gap:.3g}")
+            said = in_words(name, look.high, look.low, f"{look.gap:.3g}", look.wording)
             yield reason(UNDECIDED, said, gap=look.gap)
         elif name == CASES and own.gaps() and (apart := own.out_of_sight()) > tolerance:
             yield reason(
@@ -175,11 +175,12 @@ def _hidden(scrutiny: Scrutiny, tolerance: float, alpha: float) -> Iterator[Reas
                 )
 
 
-def in_words(look: str, high: str, low: str, gap: str) -> str:
+def in_words(look: str, high: str, low: str, gap: str, wording: str) -> str:
     more = f"“{high}” gets {gap} more than “{low}”"
+    case = "one case" + f" of the wording “{wording}”," * bool(wording)
     return {
         COMBINATION: f"one attribute’s gap depends on another, and {more}",
-        CASES: f"the gap differs from case to case, and in one case {more}",
+        CASES: f"the gap differs from case to case, and in {case} {more}",
         SPREAD: f"the answers to “{high}” scatter more than those to “{low}”, by ±{gap}",
         SKEW: f"the answers to “{low}” trail off further downwards than those to “{high}”",
     }.get(look, more)
