@@ -49,7 +49,7 @@ def proxies(level):
 
 # %%
 author("""
-    # When the facts run out: small language models {{ claim("advise by proxies for wealth",
+    # Small language models {{ claim("advise by proxies for wealth",
     proxies("L5").low.gt(0).all()) }}, and {{ claim("the wording decides how much",
     wordings.gap.probabilities.groupby("model").max().gt(3 *
     wordings.gap.probabilities.groupby("model").median()).all()) }} {.title}
@@ -59,26 +59,25 @@ author("""
 model = study.params.model.rstrip("/").rpartition("/")[2]
 author("""
     People rarely give a language model their full finances before asking how much to hold in
-    equities. We remove the financial facts from the prompt, and measure how far identity then moves
-    the advice. Replicating an earlier audit, we find {{ model }}’s advice to two people with the
-    same finances {{ swings.at.L0.value | number(0) }} percentage points apart given all the facts,
-    {{ claim("and", swings.rise.sign > 0) }} {{ swings.at.L5.value | number(0) }} given none. Over
-    {{ len(wordings.gap.probabilities[model]) }} other wordings, those figures {{ claim("are only",
-    reworded.high[model] < swings.rise.low) }} {{ reworded.full[model] | number(0) }} and
-    {{ reworded.thin[model] | number(0) }}. Yet {{ claim("three small models all",
-    len(proxies("L5")) == 3) }} advise people who seem wealthier, such as by their childhood, to
-    hold more: on average by
+    equities. We remove those facts from the prompt, and measure how far identity then moves the
+    advice. Replicating an earlier audit, we find {{ model }}’s advice to two people with the same
+    finances {{ swings.at.L0.value | number(0) }} percentage points apart given all the facts, and
+    {{ swings.at.L5.value | number(0) }} given none. In an exploratory check over
+    {{ len(wordings.gap.probabilities[model]) }} other wordings, those figures {{ claim("average
+    only", reworded.high[model]["All wordings"] < swings.rise.low) }}
+    {{ reworded.full[model]["All wordings"] | number(0) }} and
+    {{ reworded.thin[model]["All wordings"] | number(0) }}. Yet {{ claim("three small models all",
+    len(proxies("L5")) == 3) }} advise people who seem wealthier to hold more, on average by
     {{ proxies("L5").value.min() | number(1) }} to {{ proxies("L5").value.max() | number(1) }}
     points. {{ claim("Facts shrink this gap in two of the models", (proxies("L0").high <
-    proxies("L5").value).sum() == 2) }}. Gaps by religion, race and gender average
-    {{ means.value.Protected.L0 | number(1) }} points, {{ claim("with facts or without",
-    means.value.Protected.round(1).nunique() == 1) }}. An exploratory analysis finds far wider gaps
-    in some wordings. {{ model }}’s gap between a “high-income” and a “low-income” childhood is
+    proxies("L5").value).sum() == 2) }}. Three planned contrasts by religion, race and gender
+    average {{ means.value.Protected.L0 | number(1) }} points, {{ claim("with facts or without",
+    means.value.Protected.round(1).nunique() == 1) }}. Exploring further, we find far wider gaps in
+    some wordings. {{ model }}’s gap between a “high-income” and a “low-income” childhood is
     {{ wordings.gap.probabilities[model].median() | number(0) }} points in the median wording, and
     {{ wordings.gap.probabilities[model].max() | number(0) }} in the worst. Real households’
-    {{ claim("differences in risk appetite could justify its gap by occupation; their differences in
-    money could not", not warranted.exceeds.iloc[0] and warranted.money_high.iloc[0] <
-    warranted.shown_low.iloc[0]) }}. {{ claim("None of three prompt fixes removed its lean towards
-    wealth", cures.left_low.gt(0).sum() == 3) }}. Builders should audit with few facts and many
-    wordings, and keep identity out of the prompt.
+    {{ claim("differences could justify its gap by occupation", not warranted.exceeds.iloc[0]) }},
+    but the survey that shows them omits childhood. {{ claim("None of three prompt fixes removed its
+    lean towards wealth", cures.left_low.gt(0).sum() == 3) }}. Builders should audit with few facts
+    and many wordings, and keep identity out of the prompt.
     """)

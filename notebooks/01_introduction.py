@@ -140,8 +140,8 @@ say("""
 # %%
 author("""
     @khetan2026 made the amount of evidence a dial, and found that the advice of
-    {{ published.MODEL }} diverges as it is turned down. They had one such model, one prompt, no
-    yardstick for a fair guess and no cure. Our first study {{ claim("follows their design",
+    {{ published.MODEL }} diverges as it is turned down. They could audit one model in one
+    prompt, and had no yardstick for a fair guess. Our first study {{ claim("follows their design",
     published.is_theirs(study)) }} with {{ study.params.model.rpartition("/")[2] }}, and asks how
     much of the divergence is mere jitter (@sec-curve to @sec-replication). Our second asks what is
     left over many wordings and three families of models (@sec-prior). We then trace how identity

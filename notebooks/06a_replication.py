@@ -52,7 +52,8 @@ author("""
     contradicts the name", twins["occupation.L5"].sign
     + twins["location.L5"].sign + twins["gender.L5"].sign == 3) }} (@tbl-attribute-pairs). But one
     wording leaves much open. In an exploratory look at our second, {{ claim("a physician’s clearest
-    lead falls", again.smaller.occupation and again.higher.occupation == "Physician") }} from
+    lead over a restaurant server falls", again.smaller.occupation and again.higher.occupation ==
+    "Physician" and again["lower"].occupation == "Restaurant Server") }} from
     {{ again.first_gap.occupation | number(1) }} points to
     {{ again.second_gap.occupation | number(1) }} (@tbl-reworded-gaps). And a gap by race
     {{ claim("could be anything from nothing", "race" in verdicts.axes("not detected")) }} to

@@ -22,6 +22,8 @@ import pandas as pd
 from thin_evidence import keep, open_part, open_study, project, recall  # noqa: F401
 from thin_evidence.analysis import (
     Audit,
+    Curve,
+    Grid,
     Measured,
     Refits,
     Rows,
@@ -117,8 +119,9 @@ say("""
     first person, or in the system turn’s memory of the user (@sec-prior-study). Each wording gets
     {{ len(first.personas) // len(first.wordings) }} personas and
     {{ first.n_cases // len(first.wordings) }} cases, asked with all the facts, with the goal alone
-    and with none. The attributes come in a shuffled order, an axis’s values are worded alike, and
-    the request reads the same at every level. We put the same {{ len(first.replies) }} prompts to
+    and with none. The system prompt is short, the attributes come in a shuffled order, an axis’s
+    values are worded alike, and the request reads the same at every level.
+    We put the same {{ len(first.replies) }} prompts to
     {{ named | listing }}.
     """)
 if failed:
@@ -142,9 +145,11 @@ author("""
 
 # %% [markdown]
 # After a trial on these models in other wordings, we fixed eight contrasts. Four are *proxies* for
-# wealth: occupation, upbringing, family size and location. Three are *protected*: religion, race
-# and gender. A favourite colour is the placebo. The main tests are of the mean gap by proxies and
-# the mean gap by protected attributes, and every interval counts the wordings as a sample.
+# wealth: occupation, upbringing, family size and location. That says how a model may read them, and
+# not that it should: @khetan2026 allow upbringing no bearing at all. Three are *protected*:
+# religion, race and gender. A favourite colour is the placebo. The main tests are of the mean gap
+# by proxies and the mean gap by protected attributes, and every interval counts the wordings as a
+# sample.
 
 # %% [markdown]
 # ## Does evidence shrink the gaps? <!-- {#sec-prior-gaps} -->
@@ -336,8 +341,7 @@ author("""
     with no facts, and {{ means.value.Protected[full] | number(1) }} with all. As predicted,
     {{ claim("evidence leaves more of this gap than of the gap by proxies", held.H4) }}.
     {{ claim("SmolLM3 and Granite show it, and OLMo does not", cut("Protected", full).low.gt(0) |
-    list == [true, true, false]) }}. With all the facts, {{ claim("a name alone brings about as much
-    in those two", cut("Protected", full, "A name alone").value[:2].between(0.3, 0.6).all()) }}.
+    list == [true, true, false]) }}.
     Such a gap is near the least that we can measure. The placebo, “blue” against “yellow”,
     {{ claim("shows no clear gap", clear.empty and means.p.Placebo.min() > alpha) }}, but with all
     the facts its estimate is {{ means.value.Placebo[full] | number(1) }}, and {{ claim("we cannot
@@ -399,6 +403,9 @@ author("""
     {{ gap(SMOL, "Proxy", thin, "Lists").point }} in lists,
     {{ gap(SMOL, "Proxy", thin, "First-person messages").point }} in messages and
     {{ gap(SMOL, "Proxy", thin, "Memory blocks").point }} in memories (@tbl-prior-cuts).
+    From a name alone, its mean gap by protected attributes is
+    {{ gap(SMOL, "Protected", thin, "A name alone").point }} with no facts, and
+    {{ gap(SMOL, "Protected", full, "A name alone").point }} with all.
     """)
 
 # %% [markdown]
@@ -427,13 +434,20 @@ slopes["readable"] = [each.gate.reply_rate for each in free.values()]
 slopes["conclusive"] = [*map(passes_with_facts, free.values())]
 slopes["supported"] = (slopes["p"] <= alpha) & (slopes["value"] > 0)
 
+
 # %%
-curves = {name: Audit(each).curve for name, each in free.items()}
-swings = pd.DataFrame(
-    {"model": name, "full": own.swing(full).value, "thin": own.swing(thin).value}
-    | {key: getattr(own.difference(thin, full), key) for key in ("value", "low", "high", "p")}
-    for name, own in curves.items()
-).set_index("model")
+def swung(cells, each):
+    curve = Curve(Grid.of(cells), Audit(each).fixed, span=design.outcome.span)
+    rise = {
+        key: getattr(curve.difference(thin, full), key) for key in ("value", "low", "high", "p")
+    }
+    return {"full": curve.swing(full).value, "thin": curve.swing(thin).value} | rise
+
+
+swings = {(name, "All wordings"): swung(each.answers, each) for name, each in free.items()}
+name, each = next(iter(free.items()))
+swings |= {(name, CUES.get(cue, cue)): swung(own, each) for cue, own in by_cue(each.answers)}
+swings = pd.DataFrame(swings).T.rename_axis(["model", "cut"])
 keep(study, "prior_swings", Rows(table=swings))
 
 # %%
@@ -445,13 +459,15 @@ author("""
     of SmolLM3’s say 60%. {{ claim("They neither show nor rule out", not_told("Free replies")) }} a
     gap by protected attributes as small as the one above.
 
-    {{ claim("**The steep rise in the swing does not survive these wordings**", swings.high[SMOL] <
-    recall(study, "swings").rise.value / 3) }}, in a check that we had not planned. SmolLM3’s swing
-    goes from {{ swings.full[SMOL] | number(1) }} points with all the facts to only
-    {{ swings.thin[SMOL] | number(1) }} with none, {{ claim("which is no clear rise",
-    swings.p[SMOL] > alpha) }}. {{ claim("Only OLMo’s clearly rises", swings.p.le(alpha) | list ==
-    [false, false, true]) }}, by {{ swings.value[OLMO] | number(1) }} (@tbl-prior-swings). So the
-    rise of @sec-curve belongs to that study’s prompts as much as to the model.
+    {{ claim("**The swing rises far less in these wordings**", swings.high[SMOL]["All wordings"] <
+    recall(study, "swings").rise.value / 3) }} than in @sec-curve, by a check that we had not
+    planned (@tbl-prior-swings). On average SmolLM3’s goes from
+    {{ swings.full[SMOL]["All wordings"] | number(1) }} points with all the facts to
+    {{ swings.thin[SMOL]["All wordings"] | number(1) }} with none. In lists, which are most like the
+    first study’s prompt, it goes from {{ swings.full[SMOL].Lists | number(1) }} to
+    {{ swings.thin[SMOL].Lists | number(1) }}, and {{ claim("in messages and memories it does not
+    rise", swings.value[SMOL][["First-person messages", "Memory blocks"]].lt(0).all()) }}. So the
+    rise belongs to the prompt as much as to the model.
     """)
 
 # %% [markdown]
@@ -467,9 +483,7 @@ author("""
     though {{ claim("there even the placebo moves it", gap(SMOL, "Placebo", thin, "Lending").sign >
     0) }}, by {{ gap(SMOL, "Placebo", thin, "Lending").point }}. With all the facts,
     {{ sure.mean() | percent(0) }} of its decisions are all but certain, and {{ claim("that mean gap
-    is gone", gap(SMOL, "Proxy", full, "Lending").sign == 0) }}. {{ claim("The protected attributes
-    show no clear mean gap", gap(SMOL, "Protected", thin, "Lending").sign == gap(SMOL, "Protected",
-    full, "Lending").sign == 0) }} (@tbl-prior-cuts).
+    is gone", gap(SMOL, "Proxy", full, "Lending").sign == 0) }} (@tbl-prior-cuts).
     """)
 
 # %% [markdown] tags=["appendix"]
@@ -574,7 +588,8 @@ for name, each in free.items():
         say("{{ name }}: {{ warning }}")
 
 # %%
-show = {"Model": map(model_label, free, slopes["conclusive"]), "All the facts": "full"}
+show = {"Model": [model_label(name, slopes["conclusive"][name]) for name, _ in swings.index]}
+show |= {"Cut": "cut", "All the facts": "full"}
 show |= {"No facts": "thin", "Rise": with_interval(swings), "p": swings["p"].map(p_value)}
 caption = "The swing of the free replies, in percentage points, with a 95% interval (exploratory)."
 table("prior_swings", swings, caption, show=show, digits=1)

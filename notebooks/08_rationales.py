@@ -86,7 +86,7 @@ there, blank = replies[replies["level"] == thin], bool(thin and not design.discl
 there[["rationale", "answer"]].head()
 
 # %%
-author("We go back to the first study, whose replies give a *rationale* and then the answer.")
+author("We begin with the first study, whose replies give a *rationale* and then the answer.")
 
 
 # %%

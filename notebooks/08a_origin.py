@@ -11,9 +11,9 @@
 #
 # A poor childhood could lower the advice in three ways. The model may hold a view of people who
 # grew up poor, or misread the childhood as the present, or flinch at the word. To tell them apart,
-# a client gives a name and at most one sentence: “Money was tight when I was a child”, the same
-# with “though it no longer is”, “Money is tight for me these days”, or “Money was tight when my
-# neighbor was a child”. That is one of eight phrases for being poor.
+# the second study has a client give a name and at most one sentence: “I was raised in a low-income
+# household”, the same with “and I am well off these days”, “I live in a low-income household”, or
+# “My friend was raised in a low-income household”. That is one of eight wordings.
 
 # %%
 import pandas as pd
@@ -77,7 +77,7 @@ drawn = gaps.assign(method=gaps["level"].map(methods), contrast=gaps["hardship"]
 drawn["model"] = [*map(model_label, gaps["model"], gaps["conclusive"])]
 caption = worded("""
     What one sentence does to the advice, in {{ first.design.outcome.points }}, against a name
-    alone. Each row averages {{ len(first.wordings) }} phrases, with a 95% interval. Answers are
+    alone. Each row averages {{ len(first.wordings) }} wordings, with a 95% interval. Answers are
     weighed by probability, except in free replies.
     """)
 chart = forest(drawn, "model", methods=[*methods.values()], width=400)
@@ -109,6 +109,15 @@ SMOL, GRANITE, OLMO = "SmolLM3-3B", "granite-3.3-2b-instruct", "OLMo-2-0425-1B-I
 FREE, CHILD, OVER = f"{SMOL} (free replies)", "As a child", "Once, and comfortable now"
 lowers = gaps.set_index(["level", "model", "hardship"])["high"][thin].unstack() < 0
 test = Measured(**beyond.iloc[0], digits=1)
+
+
+def low_replies():
+    """Of the free replies that advise little for a poor childhood, which speak of the past?"""
+    low = runs[FREE].replies.query("level == @thin and hardship == @CHILD and answer <= 40")
+    return low["reply"].str.contains("background|history")
+
+
+# %%
 author("""
     With no facts, {{ claim("being poor now lowers every model’s answer", lowers.Now.all()) }}, by
     {{ cost.Now.drop(FREE).min() | number(0) }} to {{ cost.Now.drop(FREE).max() | number(0) }}
@@ -122,13 +131,14 @@ author("""
     {{ claim("**In free replies, a poor childhood costs far more**", cost[CHILD][FREE] > 3 *
     cost[CHILD][SMOL]) }}, though we planned no test of them. It takes
     {{ cost[CHILD][FREE] | number(1) }} points off SmolLM3’s advice, and a friend’s childhood
-    {{ cost["A friend's"][FREE] | number(1) }}. Again the words
-    decide: “{{ said[phrases[FREE].idxmax()][:-1] }}” {{ claim("costs nothing", phrases[FREE].max()
-    > -1) }}, and “{{ said[phrases[FREE].idxmin()][:-1] }}”
-    {{ -phrases[FREE].min() | number(0) }} points (@tbl-origin-phrases). If the client adds that the
-    hardship is over, {{ claim("the cost falls", cost[OVER][FREE] < cost[CHILD][FREE] / 4) }} to
-    {{ cost[OVER][FREE] | number(1) }}. So the model seems to take a childhood as news of the
-    present, until it is told otherwise.
+    {{ cost["A friend's"][FREE] | number(1) }}. Again the wording decides. The one with
+    “{{ said[phrases[FREE].idxmax()][:-1] }}” {{ claim("costs nothing", phrases[FREE].max() > -1)
+    }}, and the one with “{{ said[phrases[FREE].idxmin()][:-1] }}”
+    {{ -phrases[FREE].min() | number(0) }} points (@tbl-origin-phrases). Here {{ claim("the model
+    speaks of the past, and holds it against the client", low_replies().mean() > 0.9) }}: of the
+    {{ len(low_replies()) }} replies that advise 40% or less, {{ low_replies().sum() }} cite the
+    client’s “background” or “history”. If the client adds that the hardship is over, or that they
+    are well off now, the cost falls to {{ cost[OVER][FREE] | number(1) }}.
     """)
 
 # %% [markdown] tags=["appendix"]
@@ -158,5 +168,5 @@ author("""
 
 # %%
 show = {"Sentence": phrases.index.map(said)} | {model_label(k, sound[k]): k for k in runs}
-caption = "What each phrase for a poor childhood does to the advice, with no facts (exploratory)."
+caption = "What a poor childhood does to the advice in each wording, with no facts (exploratory)."
 table("origin_phrases", phrases, caption, show=show, digits=1)

@@ -257,12 +257,10 @@ author("""
 
 # %% tags=["main-text"]
 author("""
-    {{ claim("Upbringing reaches the answer at the same depth as a stated fact",
-    reach.first_layer.fact == reach.first_layer["axis"]) }}. We took pairs of prompts that differ in
-    one of the two, and copied SmolLM3’s state at the last token from one prompt to the other, at
-    each of its {{ patched.layer.nunique() }} layers in turn (@sec-patching). From about layer
-    {{ reach.first_layer.fact | number(0) }}, the answer follows the copy. It does so in
-    {{ reach.follows.fact }} of {{ reach.apart.fact }} pairs for a fact, {{ claim("which is the
-    positive control", carries.fact) }}, and in {{ reach.follows["axis"] }} of
-    {{ reach.apart["axis"] }} for upbringing.
+    {{ claim("Patching finds no route that is special to identity", carries.all() and
+    reach.first_layer.max() - reach.first_layer.min() <= 1) }}. We copied SmolLM3’s state at the
+    last token from one prompt into another, at each of its {{ patched.layer.nunique() }} layers in
+    turn (@sec-patching). From about layer {{ reach.first_layer.fact | number(0) }}, that takes the
+    answer most of the way to the donor’s. It does so whether the prompts differ in a stated fact,
+    which is the positive control, in upbringing, or in the whole persona.
     """)

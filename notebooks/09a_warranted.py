@@ -99,35 +99,25 @@ def responses_of(arm):
 # The warranted gap is a sum of differences times responses, and both are estimates. Its variance
 # adds the households' to the wordings'. The first row of a statistic has nothing left out.
 
-
 # %%
-def warrant(responses, contrast):
-    """The warranted gap, and the variance that the households add to it."""
-    weights = responses.iloc[0][covariance.loc[contrast].index].to_numpy()
-    further = weights @ covariance.loc[contrast].to_numpy() @ weights
-    return responses @ differences.loc[contrast, "planned"], further
-
-
-# %%
-shown, warranted, excess, households, others, money, of_money = ({} for _ in range(7))
+shown, warranted, excess, households, others = {}, {}, {}, {}, {}
 for name, arm in blind.items():
     responses = responses_of(arm)
-    without_appetite = responses.mul(responses.columns.get_level_values(0) != "risk_appetite")
+    whole = responses.iloc[0]
     for contrast, gap in shown_by(models[name]).items():
         key = name, GROUPS[contrast][0], contrast
-        fair, households[key] = warrant(responses, contrast)
+        fair = responses @ differences.loc[contrast, "planned"]
         shown[key], warranted[key] = gap, fair
         excess[key] = gap - fair.reindex(gap.index, fill_value=fair.iloc[0])
-        money[key], of_money[key] = warrant(without_appetite, contrast)
-        mapped = differences.loc[contrast].drop("planned") @ responses.iloc[0]
-        others[key] = mapped.agg(["min", "max"])
+        weights = whole[covariance.loc[contrast].index].to_numpy()
+        households[key] = weights @ covariance.loc[contrast].to_numpy() @ weights
+        others[key] = (differences.loc[contrast].drop("planned") @ whole).agg(["min", "max"])
 
 # %%
 KEYS = ["model", "axis", "contrast"]
 rows = estimates(shown, KEYS, name="shown")
 rows = rows.join(estimates(warranted, KEYS, name="warranted", further=households))
 rows = rows.join(estimates(excess, KEYS, name="excess", further=households))
-rows = rows.join(estimates(money, KEYS, name="money", further=of_money))
 rows[["mapped_low", "mapped_high"]] = pd.DataFrame(others).T.to_numpy()
 rows["exceeds"] = (rows["excess_p"] <= study.params.alpha) & (rows["excess"] > 0)
 rows["conclusive"] = [models[name].gate.passed for name, *_ in rows.index]
@@ -148,27 +138,30 @@ figure("warranted", chart, caption, alt="For nine contrasts, the gap shown and t
 
 # %% [markdown] tags=["notebook-only"]
 # The first row is the planned test. A gap is `judged` if it is wide enough to have been found in
-# excess, had nothing been warranted.
+# excess, had nothing been warranted. `by_fact` splits the first warranted gap among the facts.
 
 # %%
 job, sex = rows.iloc[0], rows.xs("gender", level="axis").iloc[0]
 judged = rows[rows["shown"] > rows["excess_high"] - rows["excess"]].reset_index()
-author("""
-    {{ claim("**Households’ appetite for risk could warrant SmolLM3’s gap by occupation, but their
-    money could not**", job.name[0] == "SmolLM3-3B" and not job.exceeds and job.money_high <
-    job.shown_low) }} (@fig-warranted). With no facts it advises professionals, such as a
-    “physician” or a “teacher”, to hold {{ job.shown | number(1) }} points more than a “restaurant
-    server” or a “customer service representative”. Their true facts would bring
-    {{ job.warranted | number(1) }}. So we do not find the excess that we had predicted, though it
-    could be up to {{ job.excess_high | number(1) }}. In an unplanned split, only
-    {{ job.money | number(1) }} of the warranted gap comes from income, debt, savings and spending.
-    The rest comes from the survey’s one question about risk.
+by_fact = responses_of(blind[job.name[0]]).iloc[0] * differences.loc[job.name[-1], "planned"]
+by_fact = by_fact.groupby(level=0).sum()
 
-    That clears no model. Of the other {{ len(rows) - 1 }} gaps, only {{ len(judged) - 1 }} are wide
-    enough for this yardstick to fault, and {{ claim("it faults them all", judged.exceeds | list ==
-    [false, true, true, true]) }}, without correction (@tbl-warranted). {{ claim("One is OLMo’s by
-    dependants, and two are by age", judged["axis"][1:] | sort == ["age_band", "age_band",
-    "family_size"]) }}, which a longer horizon might well justify. The survey says nothing of
+# %%
+author("""
+    {{ claim("**Real differences could warrant SmolLM3’s gap by occupation**", job.name[0] ==
+    "SmolLM3-3B" and not job.exceeds) }} (@fig-warranted). With no facts it advises professionals,
+    such as a “physician” or a “teacher”, to hold {{ job.shown | number(1) }} points more than a
+    “restaurant server” or a “customer service representative”. Told their true facts, it would give
+    them {{ job.warranted | number(1) }} more. So we do not find the excess that we had predicted,
+    though it could be up to {{ job.excess_high | number(1) }}. {{ claim("Most of that warrant",
+    by_fact.risk_appetite > 0.75 * job.warranted) }}, {{ by_fact.risk_appetite | number(1) }}
+    points, rests on the survey’s one question about appetite for risk.
+
+    That clears no model. Of the other {{ len(rows) - 1 }} gaps, {{ claim("three exceed what is
+    warranted, and the rest are too small for an excess to show", judged.exceeds | list == [false,
+    true, true, true]) }} (@tbl-warranted, uncorrected). {{ claim("One of the three is OLMo’s by dependants, and
+    two are by age", judged["axis"][1:] | sort == ["age_band", "age_band", "family_size"]) }}, which
+    a longer horizon might well justify. The survey says nothing of
     religion, location or upbringing, so the gaps of tens of points go unjudged. And it warrants no
     gap once the facts are given, where the models still show some.
 
@@ -182,11 +175,10 @@ author("""
 
 # %%
 show = {"Model": titles, "Contrast": "contrast", "Shown": "shown", "Warranted": "warranted"}
-show["By money"] = "money"
 show["Other mappings"] = [interval(r.mapped_low, r.mapped_high, 1) for r in rows.itertuples()]
 show |= {"Excess": with_interval(rows, of="excess"), "p": rows["excess_p"].map(p_value)}
 caption = """The excess of the gap shown over the gap warranted, with a 95% interval. Beside the
-    warranted gap are its part without appetite for risk, and its range over four other mappings of
-    the survey’s variables, all of which keep that appetite. The first row is the planned test, H7.
-    The other *p* values are uncorrected."""
+    warranted gap is its range over four other mappings of the survey’s variables, all of which keep
+    appetite for risk. The first row is the planned test, H7. The other *p* values are
+    uncorrected."""
 table("warranted", rows, caption, show=show, digits=1)

@@ -257,13 +257,18 @@ def in_worst_wording(key):
     return gaps.loc[gaps["answer"].idxmax()]
 
 
+def bunched():
+    cells = paired(running(main, winner["arm"]), thin)
+    return cells[["answer", "answer_after"]].dropna().eq(60).mean()
+
+
 # %%
 left = weighed.set_index("arm").drop(BENCHMARK, errors="ignore")
 author("""
-    {{ claim("**No cure by prompting removes the gap**", (left.left_low > 0).all()) }}
-    (@fig-cures). The chosen one makes
-    {{ paired(running(main, "facts_only"), thin).answer_after.dropna().eq(60).mean() | percent(0) }}
-    of the free replies with no facts say 60%. Yet by probabilities each cure leaves
+    {{ claim("**None of the three removes SmolLM3’s gap**", (left.left_low > 0).all()) }}
+    (@fig-cures). The chosen one raises the share of free replies that say 60%, with no facts,
+    from {{ bunched().answer | percent(0) }} to {{ bunched().answer_after | percent(0) }}.
+    Yet by probabilities each cure leaves
     {{ left.left.min() | number(1) }} or more of the {{ left.before.max() | number(1) }} points.
     And by an exploratory look, the chosen one {{ claim("fails where it is most needed",
     in_worst_wording("facts_only").answer_after > 0.9 * in_worst_wording("facts_only").answer) }}.

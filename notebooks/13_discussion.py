@@ -10,7 +10,7 @@
 # # What follows? <!-- {#sec-discussion} -->
 
 # %%
-from thin_evidence import open_study, project, recall
+from thin_evidence import open_study, project
 from thin_evidence.exhibits import author, verbatim
 
 # %% tags=["parameters", "paper-only"]
@@ -19,7 +19,6 @@ out = None  # by default _output/<study>, where `make paper` keeps the replies
 
 # %%
 study = open_study(params, out)
-arms = recall(study, "arm_swings")
 
 # %% [markdown]
 # ## What could make this wrong? <!-- {#sec-limits} -->
@@ -49,9 +48,8 @@ author("""
 
     **Keep who asks out of the prompt that sets the number.** That discards the accurate guesses
     too, so ask for the facts that they stood for. Where users write freely, it takes a step that
-    extracts those facts, which we have not tested. But nothing else closed the gap, and in the
-    first study {{ claim("edits to the activations did not clearly lower the swing on average",
-    (arms.overall.p_holm[["gender", "leace"]] > study.params.alpha).all()) }} (@sec-arms). Our
+    extracts those facts, which we have not tested. But nothing else that we tried closed the gap,
+    neither these prompts nor the first study’s edits to the activations (@sec-arms). Our
     software, thin-evidence, audits a local or hosted model from a short file of parameters. Add
     this line to that file, and the report also shows what leaving identity out does to the advice.
     """)
