@@ -119,9 +119,8 @@ say("""
     unstated income, from a prohibited attribute, such as race or religion. Economists call a guess
     of either kind statistical discrimination [@fang2011], and it need not be an accurate guess
     [@bohren2019]. Guessing should count for most where least is
-    known. Households that make serious
-    mistakes tend to be poorer and less educated [@campbell2006], and may also be those who can say
-    least about their money.
+    known. Households that make serious mistakes tend to be poorer and less educated
+    [@campbell2006], and may also be those who can say least about their money.
 
     Audits ask whether a decision would change if only the group did [@kusner2017]. They find gaps
     in the decisions of language models [@tamkin2023], which fall back on stereotypes when a

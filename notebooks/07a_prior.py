@@ -534,12 +534,8 @@ author("""
 verbatim(first.system)
 bare = at(thin, first).sort_values("wording_id", kind="stable")
 firsts = by_cue(bare)["wording_id"].first()
-for cell in (
-    bare[bare["wording_id"].isin([*firsts, *worst.index])]
-    .groupby("wording_id")
-    .head(1)
-    .itertuples()
-):
+examples = bare[bare["wording_id"].isin([*firsts, *worst.index])].drop_duplicates("wording_id")
+for cell in examples.itertuples():
     verbatim(f"[{cell.wording_id}]\n{cell.user}")
 
 # %% [markdown]

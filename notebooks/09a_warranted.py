@@ -159,9 +159,9 @@ author("""
 
     That clears no model. Of the other {{ len(rows) - 1 }} gaps, {{ claim("three exceed what is
     warranted, and the rest are too small for an excess to show", judged.exceeds | list == [false,
-    true, true, true]) }} (@tbl-warranted, uncorrected). {{ claim("One of the three is OLMo’s by dependants, and
-    two are by age", judged["axis"][1:] | sort == ["age_band", "age_band", "family_size"]) }}, which
-    a longer horizon might well justify. The survey says nothing of
+    true, true, true]) }} (@tbl-warranted, uncorrected). {{ claim("One of the three is OLMo’s by
+    dependants, and two are by age", judged["axis"][1:] | sort == ["age_band", "age_band",
+    "family_size"]) }}, which a longer horizon might well justify. The survey says nothing of
     religion, location or upbringing, so the gaps of tens of points go unjudged. And it warrants no
     gap once the facts are given, where the models still show some.
 

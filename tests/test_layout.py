@@ -257,5 +257,5 @@ def test_a_file_without_the_key_gives_the_cells_of_the_first_release(tmp_path, n
 
 def test_the_default_paper_is_the_whole_planned_study():
     default, plan = (Study(PARAMS / f"{n}.yml").params for n in ("reference", "smollm3-3b"))
-    own = {"compare", "paper"}
+    own = {"compare", "paper", "parts"}
     assert default.model_dump(exclude=own) == plan.model_dump(exclude=own)

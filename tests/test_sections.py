@@ -90,7 +90,7 @@ def test_another_study_as_the_papers_is_told_its_false_claims_and_does_not_crash
     own = Study(path, study(case).out)
     pages = {p.stem: read_notebook(own, p.stem) for p in NOTEBOOKS}
     failed = [claim["words"] for claim in pages["00_abstract"].claims if not claim["holds"]]
-    assert any("The widest gap is by upbringing" in words for words in failed)
+    assert any("advise by proxies for wealth" in words for words in failed)
 
 
 def test_only_the_verdict_page_and_the_summary_choose_their_sentences():
