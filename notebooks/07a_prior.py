@@ -333,7 +333,7 @@ author("""
     full).point) }} at {{ gap(GRANITE, "Proxy", full).point }}. {{ claim("In no model does it
     vanish", cut("Proxy", full).low.gt(0).all()) }}, and {{ claim("what remains is the same prior",
     alike.min() > 0.8) }}: in an exploratory check, a model’s gaps with all the facts and with none
-    correlate at {{ alike.min() }} or more.
+    correlate at {{ alike.min() | interval(alike.max()) }}.
 
     {{ claim("**A small gap by protected attributes outlasts the facts**", held.H3) }}. Over the
     three models, “Christian”, “White” and “male” get
@@ -384,7 +384,8 @@ keep(study, "prior_wordings", Rows(table=worded_gaps))
 own = worded_gaps["gap"]["probabilities"].unstack("model")
 worst = own[next(iter(models))].nlargest(2)
 rest = at(thin, first)[~at(thin, first)["wording_id"].isin(worst.index)]
-rest = estimates({"rest": Refits(rest, design.axes).mean_gap(contrasts[:4])}, ["cut"])
+rest = Refits(rest, design.axes).mean_gap(contrasts[contrasts["kind"] == "Proxy"])
+rest = estimates({"rest": rest}, ["cut"])
 
 # %%
 author("""
@@ -438,10 +439,9 @@ slopes["supported"] = (slopes["p"] <= alpha) & (slopes["value"] > 0)
 # %%
 def swung(cells, each):
     curve = Curve(Grid.of(cells), Audit(each).fixed, span=design.outcome.span)
-    rise = {
-        key: getattr(curve.difference(thin, full), key) for key in ("value", "low", "high", "p")
-    }
-    return {"full": curve.swing(full).value, "thin": curve.swing(thin).value} | rise
+    rise = curve.difference(thin, full)
+    ends = {"full": curve.swing(full).value, "thin": curve.swing(thin).value}
+    return ends | {"value": rise.value, "low": rise.low, "high": rise.high, "p": rise.p}
 
 
 swings = {(name, "All wordings"): swung(each.answers, each) for name, each in free.items()}

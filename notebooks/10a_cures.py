@@ -63,9 +63,9 @@ KINDS |= dict.fromkeys(["disregard", "no_guessing"], "An instruction") | {BENCHM
 
 # %%
 def kept(cells, cases):
-    fitted = Refits(cases, design.facts, within="wording_id").predicted(cells)
     both = cells.dropna(subset="answer")
-    fitted = (fitted := fitted[both.index]) - fitted.groupby(both["wording_id"]).transform("mean")
+    fitted = Refits(cases, design.facts, within="wording_id").predicted(cells)[both.index]
+    fitted -= fitted.groupby(both["wording_id"]).transform("mean")
     before, after = fitted @ both["answer"], fitted @ both["answer_after"]
     return after / before if before > 0 else float("nan")
 
@@ -268,8 +268,8 @@ author("""
     {{ claim("**None of the three removes SmolLM3’s gap**", (left.left_low > 0).all()) }}
     (@fig-cures). The chosen one raises the share of free replies that say 60%, with no facts,
     from {{ bunched().answer | percent(0) }} to {{ bunched().answer_after | percent(0) }}.
-    Yet by probabilities each cure leaves
-    {{ left.left.min() | number(1) }} or more of the {{ left.before.max() | number(1) }} points.
+    Yet by probabilities even the best cure leaves
+    {{ left.left.min() | number(1) }} of the {{ left.before.max() | number(1) }} points.
     And by an exploratory look, the chosen one {{ claim("fails where it is most needed",
     in_worst_wording("facts_only").answer_after > 0.9 * in_worst_wording("facts_only").answer) }}.
     In the worst wording, the gap by upbringing is
